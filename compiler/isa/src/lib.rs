@@ -1,0 +1,1 @@
+//! The AMDGPU instruction set: targets, tables, assembler and disassembler.

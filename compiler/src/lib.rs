@@ -1,0 +1,1 @@
+//! Compiles LLVM IR to AMDGPU assembly or code objects.

@@ -1,0 +1,1 @@
+//! Checks text against FileCheck directives.

@@ -1,0 +1,87 @@
+//! The calling convention and flag syntax that Wavelit's tools share.
+//!
+//! A tool is a function of a [`Context`] that returns an exit status. It touches no process-wide state, so a binary
+//! and the test runner's in-process call are the same function.
+
+mod flags;
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+pub use flags::parse_flags;
+
+/// A program as a function. It returns its exit status.
+pub type Tool = fn(&mut Context<'_>) -> u8;
+
+/// Environment variables by name.
+pub type Environment = BTreeMap<OsString, OsString>;
+
+/// All that a tool may know of the world.
+pub struct Context<'a> {
+    /// The command line, the program's name first.
+    pub args: &'a [OsString],
+    pub env: &'a Environment,
+    /// What relative paths are relative to. Empty for the process's own working directory.
+    pub cwd: &'a Path,
+    pub stdin: &'a mut dyn Read,
+    pub stdout: &'a mut dyn Write,
+    pub stderr: &'a mut dyn Write,
+    /// Whether the streams are the process's own, so that children may inherit them.
+    pub owns_process: bool,
+}
+
+impl Context<'_> {
+    /// The value of an environment variable.
+    pub fn var(&self, name: &str) -> Option<&OsStr> {
+        self.env.get(OsStr::new(name)).map(OsString::as_os_str)
+    }
+
+    /// Where a path from the command line points.
+    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.cwd.join(path)
+    }
+
+    /// Reads a file, or standard input for `-`.
+    pub fn read(&mut self, path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
+        if path.as_ref() != Path::new("-") {
+            return std::fs::read(self.path(path));
+        }
+        let mut bytes = Vec::new();
+        self.stdin.read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Writes a file, or standard output for `-`.
+    pub fn write(&mut self, path: impl AsRef<Path>, bytes: &[u8]) -> io::Result<()> {
+        if path.as_ref() != Path::new("-") {
+            return std::fs::write(self.path(path), bytes);
+        }
+        self.stdout.write_all(bytes)?;
+        self.stdout.flush()
+    }
+
+    pub fn stdout_is_terminal(&self) -> bool {
+        self.owns_process && io::stdout().is_terminal()
+    }
+
+    pub fn stderr_is_terminal(&self) -> bool {
+        self.owns_process && io::stderr().is_terminal()
+    }
+}
+
+/// Runs a tool as the whole process.
+pub fn main(tool: Tool) -> ExitCode {
+    let args: Vec<_> = std::env::args_os().collect();
+    ExitCode::from(tool(&mut Context {
+        args: &args,
+        env: &std::env::vars_os().collect(),
+        cwd: Path::new(""),
+        stdin: &mut io::stdin(),
+        stdout: &mut io::stdout(),
+        stderr: &mut io::stderr(),
+        owns_process: true,
+    }))
+}

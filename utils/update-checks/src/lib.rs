@@ -1,0 +1,1 @@
+//! Regenerates the assertions of lit tests.
