@@ -7,6 +7,7 @@ mod flags;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::fmt::Display;
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -63,10 +64,19 @@ impl Context<'_> {
         self.stdout.flush()
     }
 
+    /// Prints a line on standard error and gives `status` back, for `return cx.fail(1, ...)`.
+    pub fn fail(&mut self, status: u8, message: impl Display) -> u8 {
+        // A closed stream leaves nobody to tell.
+        let _ = self.stderr.write_all(format!("{message}\n").as_bytes());
+        status
+    }
+
+    /// Whether standard output is the process's own and a terminal.
     pub fn stdout_is_terminal(&self) -> bool {
         self.owns_process && io::stdout().is_terminal()
     }
 
+    /// Whether standard error is the process's own and a terminal.
     pub fn stderr_is_terminal(&self) -> bool {
         self.owns_process && io::stderr().is_terminal()
     }
@@ -84,4 +94,11 @@ pub fn main(tool: Tool) -> ExitCode {
         stderr: &mut io::stderr(),
         owns_process: true,
     }))
+}
+
+/// An I/O error in the system's words, as LLVM's tools print it: without Rust's `(os error 2)`.
+pub fn describe(error: &io::Error) -> String {
+    let mut text = error.to_string();
+    text.truncate(text.find(" (os error ").unwrap_or(text.len()));
+    text
 }
