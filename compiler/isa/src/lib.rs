@@ -1,1 +1,11 @@
 //! The AMDGPU instruction set: targets, tables, assembler and disassembler.
+
+mod inst;
+mod opcode;
+mod reg;
+mod target;
+
+pub use inst::{Flags, Form, Inst, Modifiers, Operand, Operands};
+pub use opcode::Opcode;
+pub use reg::Reg;
+pub use target::{Feature, Generation, Setting, Target, TargetError};

@@ -1,0 +1,184 @@
+//! Registers, in one space of 32-bit units that is the same on every target.
+
+use std::fmt;
+use std::ops::Range;
+
+/// A register or a tuple of consecutive ones.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Reg {
+    /// The first unit, below [`Reg::UNITS`].
+    pub unit: u16,
+    /// The size in dwords.
+    pub size: u8,
+}
+
+/// The registers that have names instead of numbers.
+pub(crate) const NAMED: [(&str, Reg); 27] = [
+    ("vcc", Reg::VCC),
+    ("vcc_lo", Reg::VCC_LO),
+    ("vcc_hi", Reg::VCC_HI),
+    ("exec", Reg::EXEC),
+    ("exec_lo", Reg::EXEC_LO),
+    ("exec_hi", Reg::EXEC_HI),
+    ("m0", Reg::M0),
+    ("null", Reg::NULL),
+    ("flat_scratch", Reg::FLAT_SCRATCH),
+    ("flat_scratch_lo", Reg::FLAT_SCRATCH.part(0, 1)),
+    ("flat_scratch_hi", Reg::FLAT_SCRATCH.part(1, 1)),
+    ("xnack_mask", Reg::XNACK_MASK),
+    ("xnack_mask_lo", Reg::XNACK_MASK.part(0, 1)),
+    ("xnack_mask_hi", Reg::XNACK_MASK.part(1, 1)),
+    ("tba", Reg::TBA),
+    ("tba_lo", Reg::TBA.part(0, 1)),
+    ("tba_hi", Reg::TBA.part(1, 1)),
+    ("tma", Reg::TMA),
+    ("tma_lo", Reg::TMA.part(0, 1)),
+    ("tma_hi", Reg::TMA.part(1, 1)),
+    ("src_shared_base", Reg::SHARED_BASE),
+    ("src_shared_limit", Reg::SHARED_LIMIT),
+    ("src_private_base", Reg::PRIVATE_BASE),
+    ("src_private_limit", Reg::PRIVATE_LIMIT),
+    ("src_pops_exiting_wave_id", Reg::POPS_EXITING_WAVE_ID),
+    ("src_vccz", Reg::VCCZ),
+    ("src_execz", Reg::EXECZ),
+];
+
+impl Reg {
+    /// How many units there are.
+    pub const UNITS: usize = 768;
+
+    pub const VCC: Reg = Reg { unit: 106, size: 2 };
+    pub const VCC_LO: Reg = Reg { unit: 106, size: 1 };
+    pub const VCC_HI: Reg = Reg { unit: 107, size: 1 };
+    pub const M0: Reg = Reg { unit: 124, size: 1 };
+    /// Reads as zero and drops writes. Like the `src_` registers, it fits an operand of any size.
+    pub const NULL: Reg = Reg { unit: 125, size: 1 };
+    pub const EXEC: Reg = Reg { unit: 126, size: 2 };
+    pub const EXEC_LO: Reg = Reg { unit: 126, size: 1 };
+    pub const EXEC_HI: Reg = Reg { unit: 127, size: 1 };
+    pub const FLAT_SCRATCH: Reg = Reg { unit: 128, size: 2 };
+    pub const XNACK_MASK: Reg = Reg { unit: 130, size: 2 };
+    pub const TBA: Reg = Reg { unit: 132, size: 2 };
+    pub const TMA: Reg = Reg { unit: 134, size: 2 };
+    pub const SHARED_BASE: Reg = Reg { unit: 136, size: 2 };
+    pub const SHARED_LIMIT: Reg = Reg { unit: 138, size: 2 };
+    pub const PRIVATE_BASE: Reg = Reg { unit: 140, size: 2 };
+    pub const PRIVATE_LIMIT: Reg = Reg { unit: 142, size: 2 };
+    pub const POPS_EXITING_WAVE_ID: Reg = Reg { unit: 144, size: 1 };
+    pub const LDS_DIRECT: Reg = Reg { unit: 250, size: 1 };
+    pub const VCCZ: Reg = Reg { unit: 251, size: 1 };
+    pub const EXECZ: Reg = Reg { unit: 252, size: 1 };
+    pub const SCC: Reg = Reg { unit: 253, size: 1 };
+
+    pub const fn sgpr(index: u16, size: u8) -> Reg {
+        Reg { unit: index, size }
+    }
+
+    pub const fn ttmp(index: u16, size: u8) -> Reg {
+        Reg { unit: 108 + index, size }
+    }
+
+    pub const fn vgpr(index: u16, size: u8) -> Reg {
+        Reg { unit: 256 + index, size }
+    }
+
+    pub const fn agpr(index: u16, size: u8) -> Reg {
+        Reg { unit: 512 + index, size }
+    }
+
+    /// Whether this is one of `s0` to `s105`.
+    pub const fn is_sgpr(self) -> bool {
+        self.unit < 106
+    }
+
+    pub const fn is_ttmp(self) -> bool {
+        matches!(self.unit, 108..124)
+    }
+
+    /// Whether all lanes share this register: an SGPR or a special one.
+    pub const fn is_scalar(self) -> bool {
+        self.unit < 256
+    }
+
+    pub const fn is_vgpr(self) -> bool {
+        matches!(self.unit, 256..512)
+    }
+
+    pub const fn is_agpr(self) -> bool {
+        self.unit >= 512
+    }
+
+    /// The number in the name of an SGPR, a trap register, a VGPR or an AGPR.
+    pub const fn index(self) -> u16 {
+        if self.is_ttmp() { self.unit - 108 } else { self.unit % 256 }
+    }
+
+    /// `size` dwords of a tuple, from its dword `offset`.
+    pub const fn part(self, offset: u8, size: u8) -> Reg {
+        Reg { unit: self.unit + offset as u16, size }
+    }
+
+    /// The units that this register covers.
+    pub const fn units(self) -> Range<usize> {
+        self.unit as usize..self.unit as usize + self.size as usize
+    }
+
+    pub const fn overlaps(self, other: Reg) -> bool {
+        self.unit < other.unit + other.size as u16 && other.unit < self.unit + self.size as u16
+    }
+
+    /// Whether the register has one name for operands of every size.
+    pub(crate) const fn is_sizeless(self) -> bool {
+        matches!(self.unit, 125 | 136..256)
+    }
+
+    /// Appends the register's name.
+    pub fn print(self, out: &mut String) {
+        let prefix = match self.unit {
+            256..512 => "v",
+            ..106 => "s",
+            512.. => "a",
+            108..124 => "ttmp",
+            _ => return out.push_str(self.special_name()),
+        };
+        out.push_str(prefix);
+        if self.size == 1 {
+            return push_decimal(out, self.index().into());
+        }
+        out.push('[');
+        push_decimal(out, self.index().into());
+        out.push(':');
+        push_decimal(out, u64::from(self.index()) + u64::from(self.size.max(1)) - 1);
+        out.push(']');
+    }
+
+    fn special_name(self) -> &'static str {
+        let is_this = |reg: Reg| reg.unit == self.unit && (reg.size == self.size || self.is_sizeless());
+        match self.unit {
+            250 => "src_lds_direct",
+            253 => "src_scc",
+            _ => NAMED.iter().find(|(_, reg)| is_this(*reg)).map_or("<no register>", |(name, _)| name),
+        }
+    }
+}
+
+pub(crate) fn push_decimal(out: &mut String, value: u64) {
+    if value >= 10 {
+        push_decimal(out, value / 10);
+    }
+    out.push(char::from(b'0' + (value % 10) as u8));
+}
+
+impl fmt::Display for Reg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut name = String::new();
+        self.print(&mut name);
+        f.pad(&name)
+    }
+}
+
+impl fmt::Debug for Reg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
