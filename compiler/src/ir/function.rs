@@ -1,0 +1,345 @@
+//! A function's tables, and the operations that edit them.
+
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{
+    AddressSpace, Attributes, BufferKind, Call, CallId, CallingConv, Divergence, Flags, KernelArg, Kind, Op, Param,
+    Symbol, Type,
+};
+
+/// An argument, constant or instruction.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(u32);
+entity_impl!(Value, "%");
+
+/// A basic block.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Block(u32);
+entity_impl!(Block, "bb");
+
+/// The operands of an instruction.
+pub type Args = SmallVec<[Value; 4]>;
+
+/// The definition of a value.
+#[derive(Clone, Debug)]
+pub struct Inst {
+    /// What it computes.
+    pub op: Op,
+    /// The type of the result.
+    pub ty: Type,
+    /// The operands.
+    pub args: Args,
+    /// Wrap and fast-math flags.
+    pub flags: Flags,
+    /// If not 0, the result is below 2 to this power, as from `!range`.
+    pub range_bits: u8,
+    /// The line of the input that it comes from.
+    pub line: u32,
+}
+
+impl Inst {
+    /// An instruction without flags.
+    pub fn new(op: Op, ty: Type, args: &[Value], line: u32) -> Self {
+        Self { op, ty, args: Args::from_slice(args), flags: Flags::empty(), range_bits: 0, line }
+    }
+}
+
+/// A block's instructions and edges.
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    /// The label in the input; `None` if it was numbered or absent.
+    pub name: Option<Box<str>>,
+    /// Phis first, a terminator last.
+    pub insts: Vec<Value>,
+    /// Each predecessor once. The operands of the block's phis are in this order.
+    pub preds: SmallVec<[Block; 4]>,
+    /// The targets of the terminator. Only a `Switch` repeats one.
+    pub succs: SmallVec<[Block; 4]>,
+}
+
+/// A function with a body. Index it with a [`Value`] or a [`Block`].
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// Its entry in the module, which has its name and linkage.
+    pub symbol: Symbol,
+    /// The line of `define`.
+    pub line: u32,
+    /// Its calling convention.
+    pub conv: CallingConv,
+    /// Its attributes.
+    pub attributes: Arc<Attributes>,
+    /// `!reqd_work_group_size`.
+    pub required_work_group_size: Option<[u32; 3]>,
+    /// Its parameters. Legalisation leaves a kernel with none.
+    pub params: Vec<Param>,
+    /// The value of each parameter.
+    pub args: Vec<Value>,
+    /// Its results: one for each operand of `Ret`.
+    pub results: Vec<Param>,
+    /// A kernel's arguments as the source has them.
+    pub kernel_args: Vec<KernelArg>,
+    /// The bytes of LDS that legalisation allocated.
+    pub lds_size: u32,
+    /// Every value ever made. An instruction that is in no block of the layout is dead.
+    pub values: PrimaryMap<Value, Inst>,
+    /// Every block ever made.
+    pub blocks: PrimaryMap<Block, BlockData>,
+    /// The live blocks in output order, the entry first.
+    pub layout: Vec<Block>,
+    /// The targets and signatures of its calls.
+    pub calls: PrimaryMap<CallId, Call>,
+    tuples: Vec<Vec<Type>>,
+    constants: FxHashMap<(Op, Type), Value>,
+}
+
+impl Function {
+    /// A function without parameters or blocks.
+    pub fn new(symbol: Symbol, conv: CallingConv, line: u32) -> Self {
+        Self {
+            symbol,
+            line,
+            conv,
+            attributes: Arc::default(),
+            required_work_group_size: None,
+            params: Vec::new(),
+            args: Vec::new(),
+            results: Vec::new(),
+            kernel_args: Vec::new(),
+            lds_size: 0,
+            values: PrimaryMap::new(),
+            blocks: PrimaryMap::new(),
+            layout: Vec::new(),
+            calls: PrimaryMap::new(),
+            tuples: Vec::new(),
+            constants: FxHashMap::default(),
+        }
+    }
+
+    /// The block where execution starts. It has no predecessors.
+    pub fn entry(&self) -> Block {
+        self.layout[0]
+    }
+
+    /// The type of a value.
+    pub fn ty(&self, value: Value) -> Type {
+        self[value].ty
+    }
+
+    /// The bits of a constant, zero-extended.
+    pub fn constant(&self, value: Value) -> Option<u64> {
+        match self[value].op {
+            Op::Const(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// The bits of a constant, sign-extended.
+    pub fn signed_constant(&self, value: Value) -> Option<i64> {
+        let unused = 64 - self.ty(value).bits().clamp(1, 64);
+        self.constant(value).map(|bits| (bits << unused) as i64 >> unused)
+    }
+
+    /// The constant of type `ty` with these bits; those beyond its size are dropped.
+    pub fn make_constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.intern(Op::Const(bits & ty.mask()), ty)
+    }
+
+    /// The undefined value of type `ty`.
+    pub fn make_undef(&mut self, ty: Type) -> Value {
+        self.intern(Op::Undef, ty)
+    }
+
+    /// The one value for a constant `op` of type `ty`.
+    pub fn intern(&mut self, op: Op, ty: Type) -> Value {
+        *self.constants.entry((op, ty)).or_insert_with(|| self.values.push(Inst::new(op, ty, &[], 0)))
+    }
+
+    /// The type of an instruction with these results: void for none, a tuple for several.
+    pub fn result_type(&mut self, fields: &[Type]) -> Type {
+        match fields {
+            [] => Type::VOID,
+            [only] => *only,
+            _ => {
+                let index = self.tuples.iter().position(|known| known == fields).unwrap_or_else(|| {
+                    self.tuples.push(fields.to_vec());
+                    self.tuples.len() - 1
+                });
+                Type::of(Kind::Tuple(index as u16))
+            }
+        }
+    }
+
+    /// The types of a tuple's fields; none for another type.
+    pub fn fields(&self, ty: Type) -> &[Type] {
+        match ty.kind {
+            Kind::Tuple(index) => &self.tuples[usize::from(index)],
+            _ => &[],
+        }
+    }
+
+    /// Adds a parameter and gives its value.
+    pub fn add_param(&mut self, param: Param) -> Value {
+        let value = self.values.push(Inst::new(Op::Arg(self.params.len() as u32), param.ty, &[], self.line));
+        self.params.push(param);
+        self.args.push(value);
+        value
+    }
+
+    /// Makes an empty block, which the caller puts in the layout.
+    pub fn make_block(&mut self, name: Option<&str>) -> Block {
+        self.blocks.push(BlockData { name: name.map(Into::into), ..BlockData::default() })
+    }
+
+    /// Adds an instruction at the end of a block.
+    pub fn append(&mut self, block: Block, inst: Inst) -> Value {
+        self.insert(block, self[block].insts.len(), inst)
+    }
+
+    /// Adds an instruction at a position in a block.
+    pub fn insert(&mut self, block: Block, position: usize, inst: Inst) -> Value {
+        let value = self.values.push(inst);
+        self[block].insts.insert(position, value);
+        value
+    }
+
+    /// The last instruction of a finished block.
+    pub fn terminator(&self, block: Block) -> Value {
+        *self[block].insts.last().expect("a finished block has a terminator")
+    }
+
+    /// The phis at the start of a block.
+    pub fn phis(&self, block: Block) -> &[Value] {
+        let insts = &self[block].insts;
+        &insts[..insts.iter().take_while(|&&value| self[value].op == Op::Phi).count()]
+    }
+
+    /// Every live instruction, in layout order.
+    pub fn insts(&self) -> impl Iterator<Item = Value> + '_ {
+        self.layout.iter().flat_map(|&block| self[block].insts.iter().copied())
+    }
+
+    /// The position of `pred` among the predecessors of `block`, and so among the operands of its phis.
+    pub fn pred_index(&self, block: Block, pred: Block) -> usize {
+        self[block].preds.iter().position(|&other| other == pred).expect("the edge exists")
+    }
+
+    /// Adds an edge. The caller gives each phi of `to` one more operand.
+    pub fn add_edge(&mut self, from: Block, to: Block) {
+        self[from].succs.push(to);
+        self[to].preds.push(from);
+    }
+
+    /// Removes `pred` from the predecessors of `block`, with its phi operands. The successors of `pred` are unchanged.
+    pub fn remove_pred(&mut self, block: Block, pred: Block) {
+        let index = self.pred_index(block, pred);
+        self[block].preds.remove(index);
+        for position in 0..self.phis(block).len() {
+            let phi = self[block].insts[position];
+            self[phi].args.remove(index);
+        }
+    }
+
+    /// Makes `new` take the place of `old` among the predecessors of `block`, keeping the phi operands.
+    pub fn replace_pred(&mut self, block: Block, old: Block, new: Block) {
+        self[block].preds.iter_mut().filter(|pred| **pred == old).for_each(|pred| *pred = new);
+    }
+
+    /// Makes `new` take the place of `old` among the successors of `block`. No predecessors change.
+    pub fn replace_succ(&mut self, block: Block, old: Block, new: Block) {
+        self[block].succs.iter_mut().filter(|succ| **succ == old).for_each(|succ| *succ = new);
+    }
+
+    /// Puts a new block on an edge. The caller puts it in the layout.
+    pub fn split_edge(&mut self, from: Block, to: Block, name: Option<&str>) -> Block {
+        let middle = self.make_block(name);
+        let line = self[self.terminator(from)].line;
+        self.append(middle, Inst::new(Op::Br, Type::VOID, &[], line));
+        self[middle].preds.push(from);
+        self[middle].succs.push(to);
+        self.replace_succ(from, to, middle);
+        self.replace_pred(to, from, middle);
+        middle
+    }
+
+    /// Passes every operand of every live instruction through `replacement`.
+    pub fn map_operands(&mut self, mut replacement: impl FnMut(Value) -> Value) {
+        for &block in &self.layout {
+            for &value in &self.blocks[block].insts {
+                self.values[value].args.iter_mut().for_each(|arg| *arg = replacement(*arg));
+            }
+        }
+    }
+
+    /// How many operands of live instructions each value is.
+    pub fn use_counts(&self) -> SecondaryMap<Value, u32> {
+        let mut counts = SecondaryMap::new();
+        counts.resize(self.values.len());
+        for value in self.insts() {
+            self[value].args.iter().for_each(|&arg| counts[arg] += 1);
+        }
+        counts
+    }
+
+    /// Whether a value can differ between lanes, leaving aside the effect of branches on phis.
+    pub fn divergence(&self, value: Value) -> Divergence {
+        let inst = &self[value];
+        let always_if = |condition| if condition { Divergence::Always } else { Divergence::Operands };
+        match inst.op {
+            Op::Arg(index) => always_if(self.conv != CallingConv::Kernel && !self.params[index as usize].inreg()),
+            // Each lane has its own private memory at the same address.
+            Op::Load(_) => {
+                always_if(matches!(self.ty(inst.args[0]).space(), Some(AddressSpace::PRIVATE | AddressSpace::FLAT)))
+            }
+            Op::Buffer(buffer) => always_if(matches!(buffer.kind, BufferKind::Atomic(_) | BufferKind::CmpSwap)),
+            Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::GlobalAtomicFAdd | Op::Call(_) => Divergence::Always,
+            Op::Intrinsic(intrinsic) => intrinsic.info().divergence,
+            _ => Divergence::Operands,
+        }
+    }
+
+    /// The most work-items that a work-group running this function can have.
+    pub fn max_work_group_size(&self, wave_size: u32) -> u32 {
+        let graphics = self.conv.is_shader() && self.conv != CallingConv::Cs;
+        let stated = self.attributes.range("amdgpu-flat-work-group-size").and_then(|(_, max)| max);
+        stated.filter(|max| (1..=1024).contains(max)).unwrap_or(if graphics { wave_size } else { 1024 })
+    }
+
+    /// Whether the hardware's IEEE mode is on, in which minimum and maximum quiet signalling NaNs.
+    pub fn ieee_mode(&self) -> bool {
+        self.attributes.get("amdgpu-ieee").map_or(!self.conv.is_shader(), |value| value == "true")
+    }
+}
+
+macro_rules! index_by {
+    ($key:ty, $field:ident, $output:ty) => {
+        impl Index<$key> for Function {
+            type Output = $output;
+
+            fn index(&self, key: $key) -> &$output {
+                &self.$field[key]
+            }
+        }
+
+        impl IndexMut<$key> for Function {
+            fn index_mut(&mut self, key: $key) -> &mut $output {
+                &mut self.$field[key]
+            }
+        }
+    };
+}
+
+index_by!(Value, values, Inst);
+index_by!(Block, blocks, BlockData);
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_instruction_fits_in_a_cache_line() {
+        assert!(size_of::<super::Inst>() <= 56);
+    }
+}
