@@ -2,5 +2,7 @@
 
 mod error;
 pub mod ir;
+pub mod mir;
+pub mod pipeline;
 
 pub use error::{Diagnostic, Result};

@@ -1,0 +1,117 @@
+//! Functions, their blocks and their stack frames.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use smallvec::SmallVec;
+
+use super::{Access, AccessId, Bank, Class, Inst, Reg, VReg};
+use crate::ir::CallingConv;
+
+/// A basic block.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Block(u32);
+entity_impl!(Block, "bb");
+
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    /// The name of the IR block that it came from, if that had one.
+    pub name: Option<Box<str>>,
+    pub insts: Vec<Inst>,
+    pub successors: SmallVec<[Block; 2]>,
+}
+
+/// A piece of a lane's stack frame.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Slot(u32);
+entity_impl!(Slot, "slot");
+
+#[derive(Clone, Copy, Debug)]
+pub struct SlotData {
+    pub bytes: u32,
+    pub align: u32,
+}
+
+/// A function's use of the stack.
+#[derive(Clone, Debug, Default)]
+pub struct Frame {
+    pub slots: PrimaryMap<Slot, SlotData>,
+    /// Bytes for each lane, known once the frame is lowered.
+    pub bytes: u32,
+    pub has_calls: bool,
+    /// VGPRs whose lanes hold spilled SGPRs. A callable function saves them in all lanes, active or not.
+    pub whole_wave: Vec<isa::Reg>,
+}
+
+/// How far the pipeline has taken a function, and so which invariants hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Ssa,
+    /// Virtual registers, written any number of times and in parts.
+    Virtual,
+    /// Physical registers only.
+    Allocated,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub name: Box<str>,
+    /// Where the IR defines it.
+    pub line: u32,
+    pub convention: CallingConv,
+    pub stage: Stage,
+    pub blocks: PrimaryMap<Block, BlockData>,
+    /// The blocks that exist, in output order. The first is the entry.
+    pub layout: Vec<Block>,
+    pub classes: PrimaryMap<VReg, Class>,
+    pub accesses: PrimaryMap<AccessId, Access>,
+    /// The names that [`Symbol`](super::Symbol) operands refer to.
+    pub symbols: Vec<Box<str>>,
+    /// Registers that hold an input on entry.
+    pub live_in: Vec<isa::Reg>,
+    /// Registers that the calling convention keeps from the allocator, such as the stack pointer.
+    pub reserved: Vec<isa::Reg>,
+    pub frame: Frame,
+}
+
+impl Function {
+    pub fn new(name: &str, line: u32, convention: CallingConv) -> Function {
+        Function {
+            name: name.into(),
+            line,
+            convention,
+            stage: Stage::Ssa,
+            blocks: PrimaryMap::new(),
+            layout: Vec::new(),
+            classes: PrimaryMap::new(),
+            accesses: PrimaryMap::new(),
+            symbols: Vec::new(),
+            live_in: Vec::new(),
+            reserved: Vec::new(),
+            frame: Frame::default(),
+        }
+    }
+
+    pub fn entry(&self) -> Block {
+        self.layout[0]
+    }
+
+    /// The whole of a new virtual register.
+    pub fn new_reg(&mut self, class: Class) -> Reg {
+        Reg::Virtual { vreg: self.classes.push(class), offset: 0, size: class.size }
+    }
+
+    pub fn bank(&self, reg: Reg) -> Bank {
+        match reg {
+            Reg::Virtual { vreg, .. } => self.classes[vreg].bank,
+            Reg::Physical(reg) => Bank::of(reg),
+        }
+    }
+
+    pub fn access(&self, inst: &Inst) -> Option<&Access> {
+        inst.access.expand().map(|id| &self.accesses[id])
+    }
+
+    /// Every instruction, in layout order.
+    pub fn insts(&self) -> impl Iterator<Item = &Inst> {
+        self.layout.iter().flat_map(|&block| &self.blocks[block].insts)
+    }
+}

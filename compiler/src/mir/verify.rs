@@ -1,0 +1,56 @@
+//! The invariants of machine IR, checked after each pass under `-verify-machineinstrs`.
+//!
+//! - A block operand of a branch is a successor, and every successor is in the layout.
+//! - A run of dwords lies within its virtual register, and none is left after allocation.
+//! - No copy goes from a vector to a scalar register.
+//! - In SSA form each register that is read is written once and whole.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+use super::{Bank, Block, Function, Inst, Operand, Pseudo, Reg, Stage, VReg};
+
+/// Gives the first broken invariant, under the instruction that breaks it.
+pub fn verify(function: &Function, _: &isa::Target) -> Result<(), String> {
+    let mut writes = SecondaryMap::new();
+    for vreg in function.insts().flat_map(Inst::defs).filter_map(Reg::vreg) {
+        writes[vreg] += 1;
+    }
+    let mut placed = EntitySet::new();
+    placed.extend(function.layout.iter().copied());
+    for &block in &function.layout {
+        if let Some(lost) = function.blocks[block].successors.iter().find(|&&next| !placed.contains(next)) {
+            return Err(format!("{block}: its successor {lost} is not in the layout"));
+        }
+        for inst in &function.blocks[block].insts {
+            check(function, block, inst, &writes)
+                .map_err(|fault| format!("{block}: {}\n  ^ {fault}", function.display(inst)))?;
+        }
+    }
+    Ok(())
+}
+
+fn check(function: &Function, block: Block, inst: &Inst, writes: &SecondaryMap<VReg, u32>) -> Result<(), &'static str> {
+    for &operand in &inst.operands {
+        match operand {
+            Operand::Block(to) if !inst.is(Pseudo::Phi) && !function.blocks[block].successors.contains(&to) => {
+                return Err("branches to a block that is not a successor");
+            }
+            Operand::Reg(Reg::Virtual { vreg, offset, size }, _) => {
+                let whole = function.classes[vreg].size;
+                match function.stage {
+                    Stage::Allocated => return Err("has a virtual register after allocation"),
+                    _ if offset + size > whole => return Err("reaches beyond its register"),
+                    Stage::Ssa if writes[vreg] != 1 => return Err("has a register that is not written exactly once"),
+                    Stage::Ssa if operand.is_def() && size != whole => return Err("writes part of a register"),
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+    }
+    let bank = |index: usize| inst.operands[index].reg().map(|reg| function.bank(reg));
+    if inst.is(Pseudo::Copy) && bank(0) == Some(Bank::Scalar) && bank(1).is_some_and(|bank| bank != Bank::Scalar) {
+        return Err("copies a vector register to a scalar one");
+    }
+    Ok(())
+}

@@ -1,0 +1,56 @@
+//! The passes that take one function from IR to machine code, in order.
+
+use std::fmt::{Display, Write};
+
+use isa::Target;
+
+use crate::{Diagnostic, Result, ir, mir};
+
+/// What changes the code or the work done, beyond the target.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Add an offset that is out of an instruction's range to the address whole, instead of splitting it.
+    pub whole_offsets: bool,
+    /// Check the invariants after each pass.
+    pub verify: bool,
+    /// The passes whose output is dumped; `all` names every one.
+    pub print_after: Vec<String>,
+}
+
+/// Runs passes on one function, and dumps and verifies it between them.
+pub struct Pipeline<'a> {
+    pub module: &'a ir::Module,
+    pub target: &'a Target,
+    pub options: &'a Options,
+    /// What `print_after` asked for.
+    pub dump: String,
+}
+
+impl Pipeline<'_> {
+    /// Runs an infallible pass on machine code.
+    pub fn pass(
+        &mut self,
+        name: &str,
+        function: &mut mir::Function,
+        run: fn(&mut mir::Function, &Target),
+    ) -> Result<()> {
+        run(function, self.target);
+        self.after(name, function)
+    }
+
+    /// Dumps and verifies machine code.
+    pub fn after(&mut self, pass: &str, function: &mir::Function) -> Result<()> {
+        self.print(pass, function);
+        if !self.options.verify {
+            return Ok(());
+        }
+        mir::verify(function, self.target)
+            .map_err(|fault| Diagnostic::new(function.line, format!("bad machine code after {pass}: {fault}")))
+    }
+
+    fn print(&mut self, pass: &str, code: &dyn Display) {
+        if self.options.print_after.iter().any(|name| name == pass || name == "all") {
+            let _ = writeln!(self.dump, "*** After {pass} ***\n{code}");
+        }
+    }
+}
