@@ -1,6 +1,7 @@
 //! The AMDGPU instruction set: targets, tables, assembler and disassembler.
 
 mod inst;
+pub mod object;
 mod opcode;
 mod reg;
 mod target;

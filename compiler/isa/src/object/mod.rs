@@ -1,0 +1,220 @@
+//! Code objects: what the compiler and the assembler write and the emulator loads.
+//!
+//! An [`Object`] is sections, symbols and relocations in memory. It is written either as a relocatable file for a
+//! linker or, linked here, as a shared object that the HSA runtime loads as it is. The formats are those of "ELF Code
+//! Object" in LLVM's AMDGPUUsage.
+
+mod descriptor;
+mod elf;
+mod link;
+mod metadata;
+
+pub use descriptor::{Descriptor, Field};
+pub use link::LinkError;
+pub use metadata::Value;
+
+use crate::Target;
+
+/// The runtime that a target triple names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Os {
+    #[default]
+    Unknown,
+    Hsa,
+    Pal,
+    Mesa,
+}
+
+impl Os {
+    pub fn from_triple(triple: &str) -> Os {
+        let named = triple.split('-').find_map(|part| match part {
+            "amdhsa" => Some(Os::Hsa),
+            "amdpal" => Some(Os::Pal),
+            "mesa3d" => Some(Os::Mesa),
+            _ => None,
+        });
+        named.unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SectionKind {
+    Text,
+    ReadOnly,
+    Data,
+    /// Writable zeros that take no room in the file.
+    Zeroed,
+    Note,
+    /// Not loaded.
+    Other,
+}
+
+#[derive(Clone, Debug)]
+pub struct Section {
+    pub name: String,
+    pub kind: SectionKind,
+    pub align: u64,
+    pub bytes: Vec<u8>,
+    /// The size of a [`SectionKind::Zeroed`] section, which has no bytes.
+    pub zeros: u64,
+    pub relocations: Vec<Relocation>,
+}
+
+impl Section {
+    pub fn size(&self) -> u64 {
+        self.bytes.len() as u64 + self.zeros
+    }
+
+    /// Pads to a multiple of `align` with copies of `word`.
+    pub fn align_to(&mut self, align: u64, word: u32) {
+        self.align = self.align.max(align);
+        let end = self.size().next_multiple_of(align);
+        if self.kind == SectionKind::Zeroed {
+            self.zeros = end;
+        } else {
+            self.bytes.extend((self.bytes.len()..end as usize).map(|at| word.to_le_bytes()[at % 4]));
+        }
+    }
+}
+
+/// Where a symbol is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Place {
+    #[default]
+    Undefined,
+    /// An index into [`Object::sections`].
+    Section(usize),
+    Absolute,
+    /// In LDS, where the linker puts it. The symbol's value is its alignment.
+    Lds,
+}
+
+/// Numbered as in ELF, like [`Binding`] and [`Visibility`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SymbolKind {
+    #[default]
+    None = 0,
+    Object = 1,
+    Function = 2,
+    Section = 3,
+    /// A Mesa kernel, which starts with a header instead of code.
+    HsaKernel = 10,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Binding {
+    Local = 0,
+    #[default]
+    Global = 1,
+    Weak = 2,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Visibility {
+    #[default]
+    Default = 0,
+    Internal = 1,
+    Hidden = 2,
+    Protected = 3,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Symbol {
+    pub name: String,
+    pub place: Place,
+    pub value: u64,
+    pub size: u64,
+    pub kind: SymbolKind,
+    pub binding: Binding,
+    pub visibility: Visibility,
+}
+
+/// `R_AMDGPU_*`, with its number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RelocationKind {
+    Abs32Lo = 1,
+    Abs32Hi = 2,
+    Abs64 = 3,
+    Rel32 = 4,
+    Rel64 = 5,
+    Abs32 = 6,
+    GotPcRel = 7,
+    GotPcRel32Lo = 8,
+    GotPcRel32Hi = 9,
+    Rel32Lo = 10,
+    Rel32Hi = 11,
+    Relative64 = 13,
+    Rel16 = 14,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Relocation {
+    pub offset: u64,
+    /// An index into [`Object::symbols`].
+    pub symbol: usize,
+    pub kind: RelocationKind,
+    pub addend: i64,
+}
+
+/// What a note holds, with its `NT_*` number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Note {
+    IsaName = 11,
+    /// HSA or PAL metadata, in MessagePack.
+    Metadata = 32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Object {
+    pub target: Target,
+    pub os: Os,
+    /// The HSA code object version: 4, 5 or 6.
+    pub version: u8,
+    pub sections: Vec<Section>,
+    pub symbols: Vec<Symbol>,
+}
+
+impl Object {
+    pub fn new(target: Target, os: Os, version: u8) -> Object {
+        Object { target, os, version, sections: Vec::new(), symbols: Vec::new() }
+    }
+
+    /// The index of the section called `name`, which is added if it is new.
+    pub fn section(&mut self, name: &str, kind: SectionKind) -> usize {
+        self.sections.iter().position(|section| section.name == name).unwrap_or_else(|| {
+            let (bytes, relocations) = (Vec::new(), Vec::new());
+            self.sections.push(Section { name: name.into(), kind, align: 1, bytes, zeros: 0, relocations });
+            self.sections.len() - 1
+        })
+    }
+
+    pub fn add_note(&mut self, note: Note, contents: &[u8]) {
+        let owner: &[u8] = if note == Note::Metadata { b"AMDGPU\0" } else { b"AMD\0" };
+        let index = self.section(".note", SectionKind::Note);
+        let section = &mut self.sections[index];
+        section.bytes.extend([owner.len() as u32, contents.len() as u32, note as u32].map(u32::to_le_bytes).concat());
+        for part in [owner, contents] {
+            section.bytes.extend(part);
+            section.align_to(4, 0);
+        }
+    }
+
+    /// Appends a kernel's descriptor to `section`, and returns the index of its new symbol, `NAME.kd`.
+    pub fn add_descriptor(&mut self, section: usize, kernel: usize, descriptor: &Descriptor) -> usize {
+        let contents = &mut self.sections[section];
+        let value = contents.size();
+        contents.bytes.extend(descriptor.encode(&self.target));
+        // The field counts from the descriptor's start, and the relocation from the field.
+        let (offset, addend) = (value + Descriptor::ENTRY_OFFSET as u64, Descriptor::ENTRY_OFFSET as i64);
+        contents.relocations.push(Relocation { offset, symbol: kernel, kind: RelocationKind::Rel64, addend });
+        let code = &mut self.symbols[kernel];
+        let (name, place, size) = (format!("{}.kd", code.name), Place::Section(section), Descriptor::SIZE as u64);
+        let symbol = Symbol { name, place, value, size, kind: SymbolKind::Object, ..*code };
+        // A linker can fill the field in only if nothing may replace the kernel at load time.
+        if code.visibility == Visibility::Default {
+            code.visibility = Visibility::Protected;
+        }
+        self.symbols.push(symbol);
+        self.symbols.len() - 1
+    }
+}
