@@ -1,5 +1,6 @@
 //! Compiles LLVM IR to AMDGPU assembly or code objects.
 
+pub mod abi;
 mod error;
 pub mod ir;
 pub mod mir;

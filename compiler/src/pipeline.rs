@@ -9,6 +9,10 @@ use crate::{Diagnostic, Result, ir, mir};
 /// What changes the code or the work done, beyond the target.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    /// The runtime that the triple names.
+    pub os: isa::object::Os,
+    /// The HSA code object version: 4, 5 or 6.
+    pub code_object_version: u8,
     /// Add an offset that is out of an instruction's range to the address whole, instead of splitting it.
     pub whole_offsets: bool,
     /// Check the invariants after each pass.

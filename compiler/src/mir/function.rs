@@ -70,6 +70,8 @@ pub struct Function {
     /// Registers that the calling convention keeps from the allocator, such as the stack pointer.
     pub reserved: Vec<isa::Reg>,
     pub frame: Frame,
+    /// What the hardware passes to a kernel or shader.
+    pub abi: crate::abi::Entry,
 }
 
 impl Function {
@@ -87,6 +89,7 @@ impl Function {
             live_in: Vec::new(),
             reserved: Vec::new(),
             frame: Frame::default(),
+            abi: Default::default(),
         }
     }
 

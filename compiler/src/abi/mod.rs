@@ -1,0 +1,5 @@
+//! How functions receive their inputs.
+
+mod entry;
+
+pub use entry::{Entry, Input, Kernarg, Location, max_work_group_size};
