@@ -2,6 +2,7 @@
 
 pub mod abi;
 mod error;
+pub mod flow;
 pub mod ir;
 pub mod mir;
 pub mod pipeline;

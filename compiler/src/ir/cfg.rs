@@ -8,16 +8,20 @@ use super::{Block, Function};
 ///
 /// A branch's first target comes before its second where the graph leaves the choice.
 pub fn reverse_postorder(function: &Function) -> Vec<Block> {
-    let mut seen = vec![false; function.blocks.len()];
-    let mut order = Vec::with_capacity(function.layout.len());
-    let entry = function.entry();
-    let mut stack = vec![(entry, function[entry].succs.iter().rev())];
+    reverse_postorder_of(function.blocks.len(), function.entry(), |block| &function[block].succs)
+}
+
+/// [`reverse_postorder`] for any graph of `blocks` nodes.
+pub fn reverse_postorder_of<'a, B: EntityRef + 'a>(blocks: usize, entry: B, succs_of: impl Fn(B) -> &'a [B]) -> Vec<B> {
+    let mut seen = vec![false; blocks];
+    let mut order = Vec::with_capacity(blocks);
+    let mut stack = vec![(entry, succs_of(entry).iter().rev())];
     seen[entry.index()] = true;
     while let Some((block, succs)) = stack.last_mut() {
         match succs.find(|succ| !seen[succ.index()]) {
             Some(&succ) => {
                 seen[succ.index()] = true;
-                stack.push((succ, function[succ].succs.iter().rev()));
+                stack.push((succ, succs_of(succ).iter().rev()));
             }
             None => {
                 order.push(*block);

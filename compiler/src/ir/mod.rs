@@ -18,7 +18,7 @@ mod op;
 mod print;
 mod types;
 
-pub use cfg::{Dominators, reverse_postorder};
+pub use cfg::{Dominators, reverse_postorder, reverse_postorder_of};
 pub use function::{Args, Block, BlockData, Function, Inst, Value};
 pub use intrinsic::{Intrinsic, IntrinsicInfo};
 pub use memory::{Access, AccessFlags, AtomicOp, Buffer, BufferFormat, BufferKind, Ordering, Scope};
