@@ -134,8 +134,7 @@ impl Entry {
         let wants = |attribute| is_kernel && !function.attributes.has(attribute);
         let is_hsa_like = self.os == Os::Hsa || self.os == Os::Mesa && is_kernel;
         let is_architected = target.has(Feature::ArchitectedFlatScratch);
-        let scratch_is_flat =
-            is_architected || target.has(Feature::EnableFlatScratch) && target.generation() >= Generation::Gfx9;
+        let scratch_is_flat = super::scratch_is_flat(target);
         let inits_flat_scratch = target.generation() >= Generation::Gfx7
             && !is_architected
             && self.os != Os::Pal

@@ -37,6 +37,12 @@ pub struct Frame {
     /// Bytes for each lane, known once the frame is lowered.
     pub bytes: u32,
     pub has_calls: bool,
+    /// The bytes at the start of the frame that selection placed: incoming arguments, then `alloca`s. Slots follow.
+    pub fixed_bytes: u32,
+    /// The most bytes of arguments that a call passes on the stack, above the frame.
+    pub outgoing_bytes: u32,
+    /// The reserved registers that stand for the scratch resource, unless scratch memory is flat.
+    pub resource: Option<isa::Reg>,
     /// VGPRs whose lanes hold spilled SGPRs. A callable function saves them in all lanes, active or not.
     pub whole_wave: Vec<isa::Reg>,
 }

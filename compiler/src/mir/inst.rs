@@ -17,6 +17,8 @@ pub enum Pseudo {
     Tuple,
     /// `dst`: any value. Printed as the comment `; implicit-def:`.
     ImplicitDef,
+    /// `dst, symbol`: a PC-relative address, with the relocation of its low half. Clobbers `scc`, an implicit operand.
+    Address,
     /// Orders memory as its access says.
     Fence,
     /// `slot, byte offset, src`: stores vector registers.
@@ -149,6 +151,8 @@ bitflags::bitflags! {
         const CONVERGENT = 1 << 2;
         /// Stays directly after the instruction before it, as a PC-relative address needs.
         const GLUED = 1 << 3;
+        /// A buffer access whose neighbouring offsets are not neighbours in memory.
+        const SWIZZLED = 1 << 4;
     }
 }
 
