@@ -4,6 +4,7 @@ pub mod abi;
 mod error;
 pub mod flow;
 pub mod ir;
+pub mod parse;
 pub mod mir;
 pub mod pipeline;
 

@@ -33,6 +33,22 @@ pub fn reverse_postorder_of<'a, B: EntityRef + 'a>(blocks: usize, entry: B, succ
     order
 }
 
+impl Function {
+    /// Drops the blocks that the entry does not reach, with their edges.
+    pub fn remove_unreachable_blocks(&mut self) {
+        let order = reverse_postorder(self);
+        if order.len() == self.layout.len() {
+            return;
+        }
+        let mut reached = vec![false; self.blocks.len()];
+        order.iter().for_each(|block| reached[block.index()] = true);
+        for block in order {
+            self.retain_preds(block, |pred| reached[pred.index()]);
+        }
+        self.layout.retain(|block| reached[block.index()]);
+    }
+}
+
 /// The dominator tree, by Cooper, Harvey and Kennedy's "A Simple, Fast Dominance Algorithm".
 pub struct Dominators {
     order: Vec<Block>,

@@ -236,12 +236,18 @@ impl Function {
 
     /// Removes `pred` from the predecessors of `block`, with its phi operands. The successors of `pred` are unchanged.
     pub fn remove_pred(&mut self, block: Block, pred: Block) {
-        let index = self.pred_index(block, pred);
-        self[block].preds.remove(index);
-        for position in 0..self.phis(block).len() {
-            let phi = self[block].insts[position];
-            self[phi].args.remove(index);
+        self.retain_preds(block, |other| other != pred);
+    }
+
+    /// Removes the predecessors of `block` that `keep` rejects, with their phi operands.
+    pub fn retain_preds(&mut self, block: Block, keep: impl Fn(Block) -> bool) {
+        let phis = self.phis(block).len();
+        let BlockData { insts, preds, .. } = &mut self.blocks[block];
+        for &phi in &insts[..phis] {
+            let mut sources = preds.iter();
+            self.values[phi].args.retain(|_| sources.next().is_some_and(|&pred| keep(pred)));
         }
+        preds.retain(|pred| keep(*pred));
     }
 
     /// Makes `new` take the place of `old` among the predecessors of `block`, keeping the phi operands.
@@ -300,13 +306,6 @@ impl Function {
             Op::Intrinsic(intrinsic) => intrinsic.info().divergence,
             _ => Divergence::Operands,
         }
-    }
-
-    /// The most work-items that a work-group running this function can have.
-    pub fn max_work_group_size(&self, wave_size: u32) -> u32 {
-        let graphics = self.conv.is_shader() && self.conv != CallingConv::Cs;
-        let stated = self.attributes.range("amdgpu-flat-work-group-size").and_then(|(_, max)| max);
-        stated.filter(|max| (1..=1024).contains(max)).unwrap_or(if graphics { wave_size } else { 1024 })
     }
 
     /// Whether the hardware's IEEE mode is on, in which minimum and maximum quiet signalling NaNs.

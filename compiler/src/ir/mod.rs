@@ -17,6 +17,7 @@ mod module;
 mod op;
 mod print;
 mod types;
+mod verify;
 
 pub use cfg::{Dominators, reverse_postorder, reverse_postorder_of};
 pub use function::{Args, Block, BlockData, Function, Inst, Value};

@@ -49,6 +49,8 @@ pub struct SymbolData {
     pub section: Option<String>,
     /// In bytes. For a function, 0 unless stated.
     pub align: u32,
+    /// A function's attributes.
+    pub attributes: Arc<Attributes>,
     /// What it is.
     pub kind: SymbolKind,
 }

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use half::{bf16, f16};
+
 /// Which memory a pointer addresses, by LLVM's numbers for AMDGPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct AddressSpace(pub u16);
@@ -203,6 +205,26 @@ impl Type {
     /// Ones in the bits of a value, up to 64.
     pub fn mask(self) -> u64 {
         u64::MAX.checked_shr(64 - self.bits().min(64)).unwrap_or(0)
+    }
+
+    /// The number that `bits` stand for in this floating-point type.
+    pub fn float_value(self, bits: u64) -> f64 {
+        match self.kind {
+            Kind::Half => f16::from_bits(bits as u16).to_f64(),
+            Kind::BFloat => bf16::from_bits(bits as u16).to_f64(),
+            Kind::Float => f32::from_bits(bits as u32).into(),
+            _ => f64::from_bits(bits),
+        }
+    }
+
+    /// The bits of the value of this floating-point type that is nearest to `number`.
+    pub fn float_bits(self, number: f64) -> u64 {
+        match self.kind {
+            Kind::Half => f16::from_f64(number).to_bits().into(),
+            Kind::BFloat => bf16::from_f64(number).to_bits().into(),
+            Kind::Float => (number as f32).to_bits().into(),
+            _ => number.to_bits(),
+        }
     }
 
     /// The alignment in bytes that the data layout gives.
