@@ -17,6 +17,15 @@ pub struct BlockData {
     pub name: Option<Box<str>>,
     pub insts: Vec<Inst>,
     pub successors: SmallVec<[Block; 2]>,
+    /// If not 0, the block starts at a multiple of this many bytes.
+    pub align: u32,
+}
+
+/// Assembly that the user wrote.
+#[derive(Clone, Debug)]
+pub struct InlineAsm {
+    pub template: String,
+    pub line: u32,
 }
 
 /// A piece of a lane's stack frame.
@@ -37,6 +46,11 @@ pub struct Frame {
     /// Bytes for each lane, known once the frame is lowered.
     pub bytes: u32,
     pub has_calls: bool,
+    /// Whether it has objects whose size is only known at run time.
+    pub is_dynamic: bool,
+    /// How many registers were spilled, for the metadata.
+    pub spilled_sgprs: u32,
+    pub spilled_vgprs: u32,
     /// The bytes at the start of the frame that selection placed: incoming arguments, then `alloca`s. Slots follow.
     pub fixed_bytes: u32,
     /// The most bytes of arguments that a call passes on the stack, above the frame.
@@ -71,6 +85,7 @@ pub struct Function {
     pub accesses: PrimaryMap<AccessId, Access>,
     /// The names that [`Symbol`](super::Symbol) operands refer to.
     pub symbols: Vec<Box<str>>,
+    pub asm: Vec<InlineAsm>,
     /// Registers that hold an input on entry.
     pub live_in: Vec<isa::Reg>,
     /// Registers that the calling convention keeps from the allocator, such as the stack pointer.
@@ -92,6 +107,7 @@ impl Function {
             classes: PrimaryMap::new(),
             accesses: PrimaryMap::new(),
             symbols: Vec::new(),
+            asm: Vec::new(),
             live_in: Vec::new(),
             reserved: Vec::new(),
             frame: Frame::default(),
@@ -117,6 +133,11 @@ impl Function {
 
     pub fn access(&self, inst: &Inst) -> Option<&Access> {
         inst.access.expand().map(|id| &self.accesses[id])
+    }
+
+    /// The text of an instruction that is inline assembly.
+    pub fn inline_asm(&self, inst: &Inst) -> Option<&InlineAsm> {
+        inst.is(super::Pseudo::InlineAsm).then(|| self.asm.get(inst.operands[0].imm()? as usize))?
     }
 
     /// Every instruction, in layout order.

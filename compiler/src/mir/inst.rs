@@ -30,6 +30,11 @@ pub enum Pseudo {
     /// Leaves the function, with the results as implicit inputs. It is `s_setpc_b64 s[30:31]` in a callable function;
     /// a shader with results falls into its epilogue. Other programs end in `s_endpgm`.
     Return,
+    /// The index of an entry of [`Function::asm`](super::Function::asm), an operand for each `$N` in its template, and
+    /// then what it clobbers as implicit outputs.
+    InlineAsm,
+    /// The number of a counter that the memory model needs to be zero.
+    Wait,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -20,7 +20,7 @@ mod print;
 mod reg;
 mod verify;
 
-pub use function::{Block, BlockData, Frame, Function, Slot, SlotData, Stage};
+pub use function::{Block, BlockData, Frame, Function, InlineAsm, Slot, SlotData, Stage};
 pub use inst::{Inst, InstFlags, Op, Operand, Pseudo, Relocation, Symbol};
 pub use memory::{Access, AccessId};
 pub use reg::{Bank, Class, Reg, RegFlags, VReg};

@@ -6,10 +6,12 @@
 
 mod descriptor;
 mod elf;
+mod kernel_code;
 mod link;
 mod metadata;
 
 pub use descriptor::{Descriptor, Field};
+pub use kernel_code::KernelCode;
 pub use link::LinkError;
 pub use metadata::Value;
 
