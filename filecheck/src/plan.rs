@@ -49,7 +49,7 @@ impl CommandLine {
 }
 
 /// Where a check was written.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Origin {
     /// On this line of the check file.
     Line(u32),

@@ -74,6 +74,11 @@ impl Place<'_> {
         Position { line: self.source.line_number(self.offset), column: self.offset - self.row_start() + 1 }
     }
 
+    /// A number that tells places apart, even those of different sources.
+    pub fn address(self) -> usize {
+        self.source.text.as_ptr().addr() + self.offset
+    }
+
     /// The line around the place. Here a lone carriage return ends a line too, though it gets no number.
     pub fn row(self) -> Range<usize> {
         let after = &self.source.text[self.offset..];

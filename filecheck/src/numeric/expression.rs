@@ -181,7 +181,9 @@ impl<'a, 'n> Parser<'a, 'n> {
         if digits.len() > MAX_DIGITS {
             return Err(Fault::spaced(start, format!("number has more than {MAX_DIGITS} digits")));
         }
-        let value = BigInt::parse_bytes(digits, radix);
+        // FileCheck reads the mark of a radix as a zero, if anything follows.
+        let value =
+            BigInt::parse_bytes(digits, radix).or((radix != 10 && !self.text.is_empty()).then_some(BigInt::ZERO));
         let value = value.ok_or_else(|| Fault::spaced(start, format!("invalid {other_reading}operand format")))?;
         self.terms.push(Term::Constant(if is_negative { -value } else { value }));
         Ok(Operand { text: self.text.since(start), format: None, has_conflict: false })

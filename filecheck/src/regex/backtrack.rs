@@ -233,16 +233,22 @@ impl Search<'_> {
                 }
                 Some((pc + 1, at))
             }
-            Instruction::Recall(slot) => {
-                let earlier = self.text.get(self.memory.slots[slot]..self.memory.slots[slot + 1])?;
-                self.steps += earlier.len() as u64 / 64;
-                rest.starts_with(earlier).then_some((pc + 1, at + earlier.len()))
+            Instruction::Recall(slot) => self.recall(slot, at).map(|end| (pc + 1, end)),
+            Instruction::Compare { slot, since } => {
+                self.recall(slot, self.memory.slots[since]).filter(|&end| end == at).map(|_| (pc + 1, at))
             }
             Instruction::Jump(target) => Some((target, at)),
             Instruction::Loop { slot, .. } if self.memory.slots[slot] == at => Some((pc + 1, at)),
             Instruction::Loop { head, .. } => self.fork(pc, at, head, pc + 1),
             Instruction::Fork(target) => self.fork(pc, at, pc + 1, target),
         }
+    }
+
+    /// Where the text that a group captured ends, if it occurs again at `at`.
+    fn recall(&mut self, slot: usize, at: usize) -> Option<usize> {
+        let earlier = self.text.get(self.memory.slots[slot]..self.memory.slots[slot + 1])?;
+        self.steps += earlier.len() as u64 / 64;
+        self.text[at..].starts_with(earlier).then_some(at + earlier.len())
     }
 
     fn fork(&mut self, pc: usize, at: usize, first: usize, second: usize) -> Option<(usize, usize)> {

@@ -27,6 +27,11 @@ pub(super) enum Instruction {
     },
     /// The text between the positions in this slot and the next.
     Recall(usize),
+    /// That the text since the position in the slot `since` is the text of a `Recall` of `slot`.
+    Compare {
+        slot: usize,
+        since: usize,
+    },
     /// Goes on, and failing that, to the target.
     Fork(usize),
     Jump(usize),
@@ -106,12 +111,41 @@ impl Program {
             // The group was repeated zero times, so there is nothing to match.
             return self.code.push(Instruction::Run { set: ByteSet::default(), min: 1, max: 1 });
         };
-        for instruction in &mut self.code {
-            if let Instruction::Save { slot, recalled } = instruction {
-                *recalled |= (first..first + 2).contains(slot);
+        let mut body = 0..0;
+        for (pc, instruction) in self.code.iter_mut().enumerate() {
+            if let Instruction::Save { slot, recalled } = instruction
+                && (first..first + 2).contains(slot)
+            {
+                *recalled = true;
+                body = if *slot == first { pc + 1..pc + 1 } else { body.start..pc };
             }
         }
-        self.code.push(Instruction::Recall(first));
+        if self.numbered
+            || !self.code[body.clone()].iter().any(|instruction| matches!(instruction, Instruction::Anchor(_)))
+        {
+            return self.code.push(Instruction::Recall(first));
+        }
+        // In FileCheck the anchors of a definition bind its uses too, so the text must match the definition again.
+        self.branch(|program| {
+            let since = program.new_slot(true);
+            let shift = program.code.len() - body.start;
+            program.code.extend_from_within(body.clone());
+            for instruction in &mut program.code[body.start + shift..] {
+                if let Instruction::Fork(target) | Instruction::Jump(target) | Instruction::Loop { head: target, .. } =
+                    instruction
+                {
+                    *target += shift;
+                }
+            }
+            program.code.push(Instruction::Compare { slot: first, since });
+        });
+    }
+
+    /// Saves the position in a slot of its own.
+    fn new_slot(&mut self, recalled: bool) -> usize {
+        self.code.push(Instruction::Save { slot: self.slots, recalled });
+        self.slots += 1;
+        self.slots - 1
     }
 
     /// The top-level elements, as ranges of instructions.
@@ -200,9 +234,7 @@ impl Program {
             return self.node(body, base);
         }
         self.branch(|program| {
-            let (head, slot) = (program.code.len(), program.slots);
-            program.slots += 1;
-            program.code.push(Instruction::Save { slot, recalled: false });
+            let (head, slot) = (program.code.len(), program.new_slot(false));
             program.node(body, base);
             program.code.push(Instruction::Loop { head, slot });
         });

@@ -37,7 +37,8 @@ const UNDECIDED: Marker = error(b'X', "error: search budget exceeded");
 
 /// A mark under a range of the input, which may be many lines long.
 pub(super) struct Annotation<'a> {
-    origin: Origin,
+    /// Identifies the check.
+    address: usize,
     pub label: String,
     pub marker: &'static Marker,
     /// Said in place of the marker's note.
@@ -84,7 +85,7 @@ pub(super) fn annotations<'a>(findings: &'a Findings<'_>) -> Vec<Annotation<'a>>
         // These two judge a match that may have been drawn already.
         let is_verdict = matches!(event.outcome, Outcome::Misplaced { .. } | Outcome::Discarded);
         let drawn = all.iter_mut().rev().take_while(|earlier: &&mut Annotation<'_>| {
-            is_verdict && earlier.origin == event.check.origin && *earlier.marker == FOUND
+            is_verdict && earlier.address == findings.plan.place(event.check).address() && *earlier.marker == FOUND
         });
         if drawn.map(|earlier| earlier.marker = marker).count() == 0 {
             annotate(findings, event, marker, &mut all);
@@ -96,15 +97,16 @@ pub(super) fn annotations<'a>(findings: &'a Findings<'_>) -> Vec<Annotation<'a>>
 
 fn annotate<'a>(findings: &Findings<'_>, event: &'a Event<'_>, marker: &'static Marker, all: &mut Vec<Annotation<'a>>) {
     let (check, point) = (event.check, event.range.start..event.range.start);
+    let place = findings.plan.place(check);
     let kind = check.suffix().unwrap_or("check").to_ascii_lowercase();
     let label = match check.origin {
         Origin::Line(line) => format!("{kind}:{line}"),
         Origin::Implicit(index) => format!("{kind}:imp{}", index + 1),
-        Origin::End => format!("eof:{}", findings.plan.place(check).position().line),
+        Origin::End => format!("eof:{}", place.position().line),
     };
     let mut add = |marker, remark, range: &Range<usize>| {
         let [start, end] = [range.start, range.end].map(|offset| findings.input.at(offset).position());
-        all.push(Annotation { origin: check.origin, label: label.clone(), marker, remark, start, end });
+        all.push(Annotation { address: place.address(), label: label.clone(), marker, remark, start, end });
     };
     add(marker, None, &event.range);
     if let Outcome::Invalid(faults) = &event.outcome {
@@ -117,10 +119,10 @@ fn annotate<'a>(findings: &Findings<'_>, event: &'a Event<'_>, marker: &'static 
 
 /// Tells apart the annotations of a check that has several: `check:3'0`, `check:3'1`.
 fn number_repeats(all: &mut [Annotation<'_>]) {
-    let mut counts = FxHashMap::<Origin, (usize, usize)>::default();
-    all.iter().for_each(|annotation| counts.entry(annotation.origin).or_default().0 += 1);
+    let mut counts = FxHashMap::<usize, (usize, usize)>::default();
+    all.iter().for_each(|annotation| counts.entry(annotation.address).or_default().0 += 1);
     for annotation in all {
-        if let Some((2.., next)) = counts.get_mut(&annotation.origin) {
+        if let Some((2.., next)) = counts.get_mut(&annotation.address) {
             annotation.label += &format!("'{next}");
             *next += 1;
         }
