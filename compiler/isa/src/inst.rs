@@ -3,13 +3,14 @@
 use bitflags::bitflags;
 use smallvec::SmallVec;
 
-use crate::{Opcode, Reg};
+use crate::plan::Plan;
+use crate::{Format, Opcode, OperandInfo, Reg, Target, Traits, dual};
 
 /// The operands of an instruction, stored inline.
 pub type Operands = SmallVec<[Operand; 6]>;
 
-/// An instruction: what [`parse`](crate::parse) and [`decode`](crate::decode) make and what
-/// [`print`](crate::print) and [`encode`](crate::encode) take.
+/// An instruction: what [`parse`](crate::parse()) and [`decode`](crate::decode()) make and what
+/// [`print`](crate::print()) and [`encode`](crate::encode()) take.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Inst {
     pub opcode: Opcode,
@@ -48,7 +49,7 @@ pub enum Operand {
     Imm(i64),
     Off,
     /// A branch target or a 32-bit literal that only the caller can name and evaluate; the number is the caller's own.
-    /// [`print_with`](crate::print_with) asks for its text and [`encode`](crate::encode) returns a fixup for it.
+    /// [`print_with`](crate::print_with) asks for its text and [`encode`](crate::encode()) returns a fixup for it.
     Expr(u32),
 }
 
@@ -114,6 +115,10 @@ bitflags! {
         const A16 = 1 << 21;
         const D16 = 1 << 22;
         const LWE = 1 << 23;
+        /// A scalar access has both an SGPR and a constant offset, even if that is zero.
+        const BOTH_OFFSETS = 1 << 24;
+        /// A gfx9 scalar access keeps its only offset, an SGPR, in the `soffset` field.
+        const SOE = 1 << 25;
     }
 }
 
@@ -165,9 +170,71 @@ pub struct Modifiers {
     pub wait_vm_vsrc: u8,
 }
 
+/// The SDWA selector of a whole dword.
+const DWORD: u8 = 6;
+const UNUSED_PRESERVE: u8 = 2;
+
+impl Modifiers {
+    /// Gives the modifiers of `form` the values that the text may leave out.
+    pub(crate) fn set_form_defaults(&mut self, form: Form, source_count: usize) {
+        match form {
+            Form::Dpp | Form::E64Dpp => (self.row_mask, self.bank_mask) = (0xf, 0xf),
+            Form::Sdwa => {
+                (self.dst_sel, self.dst_unused, self.src0_sel) = (DWORD, UNUSED_PRESERVE, DWORD);
+                self.src1_sel = if source_count > 1 { DWORD } else { 0 };
+            }
+            _ => {}
+        }
+    }
+}
+
 impl Inst {
-    /// An instruction in its plain form.
+    /// An instruction in its plain form, with the modifiers that its text has when it names none.
     pub fn new(opcode: Opcode, operands: &[Operand]) -> Inst {
-        Inst { opcode, form: Form::Plain, operands: Operands::from_slice(operands), mods: Modifiers::default() }
+        let info = opcode.info();
+        let op_sel_hi = if info.is(Traits::PACKED) { (1 << info.source_count()) - 1 } else { 0 };
+        let mods = Modifiers { op_sel_hi, format: (info.format == Format::Mtbuf).into(), ..Modifiers::default() };
+        Inst { opcode, form: Form::Plain, operands: Operands::from_slice(operands), mods }
+    }
+
+    /// This instruction in another form, with every row and bank enabled for DPP and whole dwords selected for SDWA.
+    pub fn with_form(mut self, form: Form) -> Inst {
+        self.mods.set_form_defaults(form, self.opcode.info().source_count());
+        Inst { form, ..self }
+    }
+
+    /// The VOPD instruction of two operations. A `v_cndmask_b32` keeps its `vcc` operand, though it is not printed.
+    pub fn dual(first: &Inst, second: &Inst) -> Inst {
+        let operands = first.operands.iter().chain(&second.operands).copied().collect();
+        Inst { opcode: first.opcode, form: Form::Dual(second.opcode), operands, mods: Modifiers::default() }
+    }
+
+    /// The two operations of a VOPD instruction.
+    pub fn halves(&self) -> Option<[Inst; 2]> {
+        let Form::Dual(second) = self.form else { return None };
+        let (own, other) = self.operands.split_at_checked(self.opcode.info().operands().len())?;
+        Some([Inst::new(self.opcode, own), Inst::new(second, other)])
+    }
+
+    /// A description of each operand, with the sizes and kinds that this form, these modifiers and this target give it.
+    /// The data and addresses of an image instruction, whose sizes vary, have the size 0. Empty if the target lacks the
+    /// opcode or the form.
+    pub fn operand_infos(&self, target: &Target) -> SmallVec<[OperandInfo; 8]> {
+        if let Form::Dual(second) = self.form {
+            let plans = dual::plans(self.opcode, second, target);
+            return plans.iter().flatten().flat_map(|plan| plan.slots().iter().copied()).collect();
+        }
+        Plan::of(self, target).map_or_else(SmallVec::new, |plan| SmallVec::from_slice(plan.slots()))
+    }
+
+    /// Whether this is an atomic that returns the old value because of its `glc`, `sc0` or `th`.
+    pub fn returns_old_value(&self) -> bool {
+        self.opcode.info().is(Traits::ATOMIC) && self.mods.asks_for_old_value()
+    }
+}
+
+impl Modifiers {
+    pub(crate) fn asks_for_old_value(&self) -> bool {
+        self.flags.contains(Flags::GLC) || self.th & 1 != 0
     }
 }

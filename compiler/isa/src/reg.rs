@@ -3,6 +3,9 @@
 use std::fmt;
 use std::ops::Range;
 
+use crate::text::push_decimal;
+use crate::{Feature, Generation, Target};
+
 /// A register or a tuple of consecutive ones.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Reg {
@@ -13,7 +16,7 @@ pub struct Reg {
 }
 
 /// The registers that have names instead of numbers.
-pub(crate) const NAMED: [(&str, Reg); 27] = [
+pub(crate) const NAMED: [(&str, Reg); 29] = [
     ("vcc", Reg::VCC),
     ("vcc_lo", Reg::VCC_LO),
     ("vcc_hi", Reg::VCC_HI),
@@ -41,6 +44,8 @@ pub(crate) const NAMED: [(&str, Reg); 27] = [
     ("src_pops_exiting_wave_id", Reg::POPS_EXITING_WAVE_ID),
     ("src_vccz", Reg::VCCZ),
     ("src_execz", Reg::EXECZ),
+    ("src_scc", Reg::SCC),
+    ("src_lds_direct", Reg::LDS_DIRECT),
 ];
 
 impl Reg {
@@ -154,19 +159,98 @@ impl Reg {
 
     fn special_name(self) -> &'static str {
         let is_this = |reg: Reg| reg.unit == self.unit && (reg.size == self.size || self.is_sizeless());
-        match self.unit {
-            250 => "src_lds_direct",
-            253 => "src_scc",
-            _ => NAMED.iter().find(|(_, reg)| is_this(*reg)).map_or("<no register>", |(name, _)| name),
-        }
+        NAMED.iter().find(|(_, reg)| is_this(*reg)).map_or("<no register>", |(name, _)| name)
     }
 }
 
-pub(crate) fn push_decimal(out: &mut String, value: u64) {
-    if value >= 10 {
-        push_decimal(out, value / 10);
+/// The operand codes of the registers that are not SGPRs or VGPRs, and the generations that have each code.
+const SPECIAL_CODES: [(Reg, u32, Generation, Generation); 20] = {
+    use Generation::*;
+    [
+        (Reg::VCC, 106, Gfx6, Gfx12),
+        (Reg::EXEC, 126, Gfx6, Gfx12),
+        (Reg::M0, 124, Gfx6, Gfx10),
+        (Reg::M0, 125, Gfx11, Gfx12),
+        (Reg::NULL, 125, Gfx10, Gfx10),
+        (Reg::NULL, 124, Gfx11, Gfx12),
+        (Reg::SCC, 253, Gfx6, Gfx12),
+        (Reg::FLAT_SCRATCH, 104, Gfx7, Gfx7),
+        (Reg::FLAT_SCRATCH, 102, Gfx8, Gfx9),
+        (Reg::XNACK_MASK, 104, Gfx8, Gfx9),
+        (Reg::TBA, 108, Gfx6, Gfx8),
+        (Reg::TMA, 110, Gfx6, Gfx8),
+        (Reg::SHARED_BASE, 235, Gfx9, Gfx12),
+        (Reg::SHARED_LIMIT, 236, Gfx9, Gfx12),
+        (Reg::PRIVATE_BASE, 237, Gfx9, Gfx12),
+        (Reg::PRIVATE_LIMIT, 238, Gfx9, Gfx12),
+        (Reg::POPS_EXITING_WAVE_ID, 239, Gfx9, Gfx10),
+        (Reg::VCCZ, 251, Gfx6, Gfx10),
+        (Reg::EXECZ, 252, Gfx6, Gfx10),
+        (Reg::LDS_DIRECT, 254, Gfx6, Gfx12),
+    ]
+};
+
+/// How many SGPRs have operand codes.
+fn sgpr_count(target: &Target) -> u32 {
+    target.with(Feature::SgprInitBug, false).addressable_sgprs()
+}
+
+/// The operand codes of the trap registers.
+fn ttmp_codes(target: &Target) -> Range<u32> {
+    if target.generation() < Generation::Gfx9 { 112..124 } else { 108..124 }
+}
+
+impl Reg {
+    /// The 9-bit operand code of the first unit, if the target has the whole register. AGPRs share the VGPRs' codes.
+    #[inline]
+    pub(crate) fn code(self, target: &Target) -> Option<u32> {
+        let (index, size) = (u32::from(self.index()), u32::from(self.size));
+        if !self.is_scalar() {
+            (index + size <= 256).then_some(256 + index)
+        } else if self.is_sgpr() {
+            (index + size <= sgpr_count(target)).then_some(index)
+        } else if self.is_ttmp() {
+            let codes = ttmp_codes(target);
+            (codes.start + index + size <= codes.end).then_some(codes.start + index)
+        } else {
+            self.special_code(target)
+        }
     }
-    out.push(char::from(b'0' + (value % 10) as u8));
+
+    fn special_code(self, target: &Target) -> Option<u32> {
+        let is_here = |&&(reg, _, first, last): &&(Reg, u32, Generation, Generation)| {
+            (first..=last).contains(&target.generation()) && reg.units().contains(&self.unit.into())
+        };
+        let &(reg, code, ..) = SPECIAL_CODES.iter().find(is_here)?;
+        let is_within = self.units().end <= reg.units().end;
+        (if reg.is_sizeless() { reg.unit == self.unit } else { is_within })
+            .then(|| code + u32::from(self.unit - reg.unit))
+    }
+
+    /// The scalar register of `size` dwords with this operand code. Like the hardware, this drops the low bits of a
+    /// misaligned tuple's number.
+    pub(crate) fn from_scalar_code(code: u32, size: u8, target: &Target) -> Option<Reg> {
+        let aligned = |index: u32| index as u16 & !(Reg::scalar_alignment(size) - 1);
+        let reg = if code < sgpr_count(target) {
+            Reg::sgpr(aligned(code), size)
+        } else if ttmp_codes(target).contains(&code) {
+            Reg::ttmp(aligned(code - ttmp_codes(target).start), size)
+        } else {
+            return SPECIAL_CODES.iter().find_map(|&(reg, start, first, last)| {
+                let offset = code.checked_sub(start).filter(|_| (first..=last).contains(&target.generation()))?;
+                if reg.is_sizeless() {
+                    return (offset == 0).then_some(Reg { size: size.min(reg.size), ..reg });
+                }
+                (offset + u32::from(size) <= reg.size.into()).then(|| reg.part(offset as u8, size))
+            });
+        };
+        reg.code(target).map(|_| reg)
+    }
+
+    /// What the number of a tuple of `size` SGPRs must be a multiple of.
+    pub const fn scalar_alignment(size: u8) -> u16 {
+        if size > 2 { 4 } else { size as u16 }
+    }
 }
 
 impl fmt::Display for Reg {
