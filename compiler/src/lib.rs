@@ -7,5 +7,7 @@ pub mod ir;
 pub mod parse;
 pub mod mir;
 pub mod pipeline;
+pub mod regalloc;
+pub mod schedule;
 
 pub use error::{Diagnostic, Result};

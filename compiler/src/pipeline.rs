@@ -4,7 +4,7 @@ use std::fmt::{Display, Write};
 
 use isa::Target;
 
-use crate::{Diagnostic, Result, ir, mir};
+use crate::{Diagnostic, Result, flow, ir, mir, regalloc, schedule};
 
 /// What changes the code or the work done, beyond the target.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +31,23 @@ pub struct Pipeline<'a> {
 }
 
 impl Pipeline<'_> {
+    /// Takes machine code from SSA form to physical registers, moves and the final order of blocks.
+    pub fn allocate(&mut self, function: &mut mir::Function) -> Result<()> {
+        let uses_agprs = function.classes.values().any(|class| class.bank == mir::Bank::Accum);
+        function.budget.settle(self.target, uses_agprs);
+        self.pass("masks", function, flow::masks::run)?;
+        self.pass("waterfall", function, flow::waterfall::run)?;
+        self.pass("leave-ssa", function, regalloc::ssa::run)?;
+        self.pass("exec", function, flow::exec::run)?;
+        self.pass("coalesce", function, regalloc::coalesce::run)?;
+        self.pass("schedule", function, schedule::run)?;
+        regalloc::assign::run(function, self.target)?;
+        self.after("allocate", function)?;
+        self.pass("layout", function, flow::layout::run)?;
+        self.pass("propagate-copies", function, regalloc::copies::propagate)?;
+        self.pass("lower-copies", function, regalloc::copies::lower)
+    }
+
     /// Runs an infallible pass on machine code.
     pub fn pass(
         &mut self,

@@ -78,7 +78,7 @@ impl Uniformity {
 
 /// The one value that a phi takes where it has any, if there is only one.
 pub(super) fn sole_input(function: &Function, phi: Value) -> Option<Value> {
-    let mut inputs = function[phi].args.iter().copied().filter(|&arg| function[arg].op != Op::Undef);
+    let mut inputs = function[phi].args.iter().copied().filter(|&arg| arg != phi && function[arg].op != Op::Undef);
     inputs.next().filter(|&first| inputs.all(|other| other == first))
 }
 

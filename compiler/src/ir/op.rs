@@ -128,6 +128,16 @@ pub enum Op {
     Br,
     /// `condition`: goes to the first successor if true, else to the second, which is another block.
     CondBr,
+    /// `condition`: runs the first successor for the lanes that meet it, then goes to the second with the rest off.
+    /// Gives a mask for the `Else` or `Join` there. Like the next three, it is made by structurising.
+    If,
+    /// `mask of an If`: runs the first successor for the lanes that the `If` left out. Gives a mask for a `Join`.
+    Else,
+    /// `condition`: the lanes that meet it wait at the first successor, while the rest go round to the second. Gives a
+    /// mask for a `Join`.
+    Loop,
+    /// `mask`: turns on again the lanes that an `If`, `Else` or `Loop` turned off. It directly follows the phis.
+    Join,
     /// One operand for each of the function's results.
     Ret,
     Unreachable,
@@ -349,7 +359,7 @@ pub enum Effects {
 impl Op {
     /// Whether this ends a block.
     pub fn is_terminator(self) -> bool {
-        matches!(self, Op::Br | Op::CondBr | Op::Switch | Op::Ret | Op::Unreachable)
+        matches!(self, Op::Br | Op::CondBr | Op::If | Op::Else | Op::Loop | Op::Switch | Op::Ret | Op::Unreachable)
     }
 
     /// Whether this is a constant, an undefined value or the address of a symbol.
@@ -390,6 +400,7 @@ impl Op {
             Op::Buffer(_) | Op::GlobalAtomicFAdd | Op::Call(_) => Effects::Writes,
             Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_) => Effects::Writes,
             Op::Intrinsic(intrinsic) => intrinsic.info().effects,
+            Op::Join => Effects::Ordered,
             _ if self.is_terminator() => Effects::Ordered,
             _ => Effects::Pure,
         }

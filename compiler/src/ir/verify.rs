@@ -41,7 +41,7 @@ impl Function {
         let Some((&last, rest)) = data.insts.split_last() else { return fault("is empty") };
         let successors = match self[last].op {
             Op::Br => 1,
-            Op::CondBr => 2,
+            Op::CondBr | Op::If | Op::Else | Op::Loop => 2,
             Op::Switch => self[last].args.len(),
             Op::Ret | Op::Unreachable => 0,
             _ => return fault("has no terminator"),

@@ -3,7 +3,7 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
-use super::{Access, AccessId, Bank, Class, Inst, Reg, VReg};
+use super::{Access, AccessId, Bank, Budget, Class, Inst, Operand, Pseudo, Reg, VReg};
 use crate::ir::CallingConv;
 
 /// A basic block.
@@ -26,6 +26,34 @@ pub struct BlockData {
 pub struct InlineAsm {
     pub template: String,
     pub line: u32,
+}
+
+impl BlockData {
+    /// How many instructions come before the terminators.
+    pub fn body_len(&self) -> usize {
+        self.insts.len() - self.insts.iter().rev().take_while(|inst| inst.is_terminator()).count()
+    }
+
+    /// Passes each successor, and the target of each branch, through `replacement`.
+    pub fn retarget(&mut self, replacement: impl Fn(Block) -> Block) {
+        let end = self.body_len();
+        self.successors.iter_mut().for_each(|next| *next = replacement(*next));
+        map_blocks(&mut self.insts[end..], replacement);
+    }
+
+    /// Makes the phis take from `new` what they took from `old`.
+    pub fn replace_pred(&mut self, old: Block, new: Block) {
+        let phis = self.insts.iter().take_while(|inst| inst.is(Pseudo::Phi)).count();
+        map_blocks(&mut self.insts[..phis], |pred| if pred == old { new } else { pred });
+    }
+}
+
+fn map_blocks(insts: &mut [Inst], replacement: impl Fn(Block) -> Block) {
+    for operand in insts.iter_mut().flat_map(|inst| &mut inst.operands) {
+        if let Operand::Block(block) = operand {
+            *block = replacement(*block);
+        }
+    }
 }
 
 /// A piece of a lane's stack frame.
@@ -91,6 +119,7 @@ pub struct Function {
     /// Registers that the calling convention keeps from the allocator, such as the stack pointer.
     pub reserved: Vec<isa::Reg>,
     pub frame: Frame,
+    pub budget: Budget,
     /// What the hardware passes to a kernel or shader.
     pub abi: crate::abi::Entry,
 }
@@ -111,6 +140,7 @@ impl Function {
             live_in: Vec::new(),
             reserved: Vec::new(),
             frame: Frame::default(),
+            budget: Budget::default(),
             abi: Default::default(),
         }
     }
@@ -122,6 +152,19 @@ impl Function {
     /// The whole of a new virtual register.
     pub fn new_reg(&mut self, class: Class) -> Reg {
         Reg::Virtual { vreg: self.classes.push(class), offset: 0, size: class.size }
+    }
+
+    /// All dwords of a virtual register.
+    pub fn whole(&self, vreg: VReg) -> Reg {
+        Reg::Virtual { vreg, offset: 0, size: self.classes[vreg].size }
+    }
+
+    /// The class of the whole register that `reg` is a part of.
+    pub fn class(&self, reg: Reg) -> Class {
+        match reg {
+            Reg::Virtual { vreg, .. } => self.classes[vreg],
+            Reg::Physical(reg) => Class::new(Bank::of(reg), reg.size),
+        }
     }
 
     pub fn bank(&self, reg: Reg) -> Bank {

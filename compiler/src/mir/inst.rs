@@ -35,6 +35,18 @@ pub enum Pseudo {
     InlineAsm,
     /// The number of a counter that the memory model needs to be zero.
     Wait,
+    /// `mask, condition, block`: turns off the lanes that fail the condition, and goes to the block if none is left.
+    If,
+    /// `mask, mask of the If, block`: likewise, for the lanes that the `If` turned off.
+    Else,
+    /// `mask, condition, header`: turns off the lanes that meet the condition, and goes round while any is left.
+    Loop,
+    /// `mask`: turns on the lanes that an `If`, `Else` or `Loop` turned off.
+    Join,
+    /// `mask, header`: a `Loop` whose mask of finished lanes has been computed.
+    Repeat,
+    /// `mask, header`: goes round with the lanes of the mask that are not active now.
+    Waterfall,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

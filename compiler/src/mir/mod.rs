@@ -13,14 +13,17 @@
 //!   `m0`, `vcc` and `exec`, which are written shortly before their reader and in its block.
 //! - In SSA form a block ends in explicit branches to all its successors.
 
+mod budget;
 mod function;
 mod inst;
 mod memory;
 mod print;
+mod query;
 mod reg;
 mod verify;
 
 pub use function::{Block, BlockData, Frame, Function, InlineAsm, Slot, SlotData, Stage};
+pub use budget::Budget;
 pub use inst::{Inst, InstFlags, Op, Operand, Pseudo, Relocation, Symbol};
 pub use memory::{Access, AccessId};
 pub use reg::{Bank, Class, Reg, RegFlags, VReg};

@@ -24,6 +24,11 @@ impl Bank {
             512.. => Bank::Accum,
         }
     }
+
+    /// The unit of the file's first register.
+    pub fn first_unit(self) -> u16 {
+        256 * self as u16
+    }
 }
 
 /// The registers that a virtual register may be given.
@@ -47,6 +52,14 @@ impl Class {
 
     pub const fn vector(size: u8) -> Class {
         Class::new(Bank::Vector, size)
+    }
+
+    /// What the number of a register's first dword must be a multiple of.
+    pub fn alignment(self, target: &isa::Target) -> u8 {
+        match self.bank {
+            Bank::Scalar => self.size.next_power_of_two().min(4),
+            _ => 1 + u8::from(self.size > 1 && target.has(isa::Feature::AlignedVgprTuples)),
+        }
     }
 
     pub fn lane_mask(target: &isa::Target) -> Class {

@@ -4,13 +4,15 @@
 //! - A run of dwords lies within its virtual register, and none is left after allocation.
 //! - No copy goes from a vector to a scalar register.
 //! - In SSA form each register that is read is written once and whole.
+//! - After allocation tuples are aligned, a tied input is in its output's register, an early-clobber output shares none
+//!   with an input, and nothing of SSA form or structured control flow is left.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use super::{Bank, Block, Function, Inst, Operand, Pseudo, Reg, Stage, VReg};
+use super::{Bank, Block, Class, Function, Inst, Op, Operand, Pseudo, Reg, RegFlags, Stage, VReg};
 
 /// Gives the first broken invariant, under the instruction that breaks it.
-pub fn verify(function: &Function, _: &isa::Target) -> Result<(), String> {
+pub fn verify(function: &Function, target: &isa::Target) -> Result<(), String> {
     let mut writes = SecondaryMap::new();
     for vreg in function.insts().flat_map(Inst::defs).filter_map(Reg::vreg) {
         writes[vreg] += 1;
@@ -23,7 +25,30 @@ pub fn verify(function: &Function, _: &isa::Target) -> Result<(), String> {
         }
         for inst in &function.blocks[block].insts {
             check(function, block, inst, &writes)
+                .and_then(|()| if function.stage == Stage::Allocated { check_allocated(inst, target) } else { Ok(()) })
                 .map_err(|fault| format!("{block}: {}\n  ^ {fault}", function.display(inst)))?;
+        }
+    }
+    Ok(())
+}
+
+fn check_allocated(inst: &Inst, target: &isa::Target) -> Result<(), &'static str> {
+    use Pseudo::*;
+    if matches!(inst.op, Op::Pseudo(Phi | Tuple | If | Else | Loop | Join | Repeat | Waterfall)) {
+        return Err("should have been lowered before allocation");
+    }
+    for &operand in &inst.operands {
+        let Operand::Reg(whole @ Reg::Physical(reg), flags) = operand else { continue };
+        let alignment = Class::new(Bank::of(reg), reg.size).alignment(target);
+        if inst.opcode().is_some() && !flags.contains(RegFlags::IMPLICIT) && reg.unit % u16::from(alignment) != 0 {
+            return Err("has a misaligned tuple");
+        }
+        if flags.contains(RegFlags::TIED) && inst.reg(0).physical().map(|dst| dst.unit) != Some(reg.unit) {
+            return Err("has a tied input in another register than its output");
+        }
+        let is_shared = || !inst.has_operand(RegFlags::TIED) && inst.uses().any(|input| input.overlaps(whole));
+        if flags.contains(RegFlags::EARLY_CLOBBER) && is_shared() {
+            return Err("overwrites an input before reading it");
         }
     }
     Ok(())

@@ -1,0 +1,84 @@
+//! Keeps the results of consecutive loads apart from their addresses.
+//!
+//! Where a page fault can be retried (XNACK), the hardware replays a whole run of loads of one kind, a soft clause. No
+//! load of the run may then overwrite the input of any, or the run has to be broken with a wait state. Making the
+//! inputs live to the end of the run rules that out, at the price of registers, so it is done only where half of the
+//! file is free.
+
+use isa::{Format, Setting, Target, Traits};
+
+use super::intervals::{Intervals, overlapping};
+use crate::mir::{Bank, Function, Inst, Pseudo};
+
+/// The most loads that are kept together.
+const MAX_LENGTH: usize = 15;
+
+/// Lengthens the live ranges of the inputs of each clause.
+pub fn protect(function: &Function, target: &Target, intervals: &mut Intervals) {
+    if !matches!(target.xnack(), Setting::Any | Setting::On) {
+        return;
+    }
+    let mut crowded = None;
+    for &block in &function.layout {
+        let insts = &function.blocks[block].insts;
+        let mut start = 0;
+        while start < insts.len() {
+            let mut length = clause_length(&insts[start..]);
+            if length > 1 {
+                let crowded = crowded.get_or_insert_with(|| crowded_slots(function, intervals));
+                let first = intervals.slot(block, start);
+                length = (0..length).take_while(|index| !crowded[first as usize + 2 * index + 1]).count();
+                if length > 1 {
+                    extend_inputs(&insts[start..start + length], first, intervals);
+                }
+            }
+            start += length.max(1);
+        }
+    }
+}
+
+/// For a plain load, whether it is a scalar one.
+fn load_kind(inst: &Inst) -> Option<bool> {
+    let format = inst.format().filter(|&format| format == Format::Smem || format.is_vmem())?;
+    let result = inst.defs().next().filter(|_| !inst.traits().intersects(Traits::STORE))?;
+    inst.uses().all(|input| input.vreg() != result.vreg()).then_some(format == Format::Smem)
+}
+
+fn clause_length(insts: &[Inst]) -> usize {
+    let Some(kind) = load_kind(&insts[0]) else { return 0 };
+    let feeds = |from: &Inst, to: &Inst| from.defs().any(|result| to.uses().any(|input| input.overlaps(result)));
+    let belongs = |&(index, inst): &(usize, &Inst)| {
+        inst.is(Pseudo::ImplicitDef)
+            || load_kind(inst) == Some(kind)
+                && insts[..index].iter().all(|earlier| !feeds(earlier, inst) && !feeds(inst, earlier))
+    };
+    let loads =
+        insts.iter().enumerate().take(MAX_LENGTH).take_while(belongs).filter(|(_, inst)| inst.opcode().is_some());
+    loads.last().map_or(0, |(index, _)| index + 1)
+}
+
+fn extend_inputs(clause: &[Inst], first: u32, intervals: &mut Intervals) {
+    let end = first + 2 * clause.len() as u32;
+    for (inst, slot) in clause.iter().zip((first..).step_by(2)) {
+        for unit in inst.uses().filter(|reg| reg.vreg().is_some()).flat_map(|reg| intervals.units.of(reg)) {
+            let segments = &mut intervals.segments[unit];
+            let found = overlapping(segments, slot, slot + 1);
+            let room = segments.get(found.end).map_or(end, |next| next.start.min(end));
+            segments[found].iter_mut().for_each(|segment| segment.end = segment.end.max(room));
+        }
+    }
+}
+
+/// For each slot, whether more than half of a register file is in use.
+fn crowded_slots(function: &Function, intervals: &Intervals) -> Vec<bool> {
+    let mut crowded = vec![false; intervals.len()];
+    for bank in [Bank::Scalar, Bank::Vector] {
+        let mut live = 0;
+        let half = i32::from(function.budget.limit(bank)) / 2;
+        for (crowded, change) in crowded.iter_mut().zip(intervals.pressure_changes(function, bank)) {
+            live += change;
+            *crowded |= live > half;
+        }
+    }
+    crowded
+}

@@ -1,0 +1,73 @@
+//! Leaves SSA form: phis, tuples and tied operands become copies.
+//!
+//! A phi gets a register of its own, which each predecessor writes before it branches and its block reads first of
+//! all. That is right whatever the phis do with each other's results, and needs no edge to be split. The coalescer
+//! then removes nearly all of the copies.
+
+use cranelift_entity::SecondaryMap;
+use isa::Target;
+
+use crate::mir::{Block, Function, Inst, Op, Operand, Pseudo, Reg, RegFlags, Stage};
+
+/// Takes a function from [`Stage::Ssa`] to [`Stage::Virtual`].
+pub fn run(function: &mut Function, _: &Target) {
+    let mut outgoing: SecondaryMap<Block, Vec<Inst>> = SecondaryMap::new();
+    for position in 0..function.layout.len() {
+        let block = function.layout[position];
+        let old = std::mem::take(&mut function.blocks[block].insts);
+        let mut new = Vec::with_capacity(old.len() + old.len() / 2);
+        let phis = old.iter().take_while(|inst| inst.is(Pseudo::Phi)).count();
+        for inst in old {
+            match inst.op {
+                Op::Pseudo(Pseudo::Phi) => new.push(lower_phi(function, &inst, &mut outgoing)),
+                Op::Pseudo(Pseudo::Tuple) => lower_tuple(&inst, &mut new),
+                _ => untie(inst, &mut new),
+            }
+        }
+        new[..phis].reverse();
+        function.blocks[block].insts = new;
+    }
+    for (block, copies) in outgoing.iter_mut().filter(|(_, copies)| !copies.is_empty()) {
+        let data = &mut function.blocks[block];
+        let end = data.body_len();
+        data.insts.splice(end..end, std::mem::take(copies));
+    }
+    function.stage = Stage::Virtual;
+}
+
+fn assignment(dst: Reg, src: Operand) -> Inst {
+    match src {
+        Operand::Undef => Inst::new(Pseudo::ImplicitDef, &[Operand::def(dst)]),
+        _ => Inst::copy(dst, src),
+    }
+}
+
+fn lower_phi(function: &mut Function, phi: &Inst, outgoing: &mut SecondaryMap<Block, Vec<Inst>>) -> Inst {
+    let dst = phi.reg(0);
+    let carrier = function.new_reg(function.class(dst));
+    for (value, pred) in phi.phi_inputs() {
+        outgoing[pred].push(assignment(carrier, value));
+    }
+    Inst::copy(dst, carrier)
+}
+
+fn lower_tuple(tuple: &Inst, out: &mut Vec<Inst>) {
+    let mut offset = 0;
+    for &piece in &tuple.operands[1..] {
+        let size = piece.reg().map_or(1, Reg::size);
+        out.push(assignment(tuple.reg(0).slice(offset, size), piece));
+        offset += size;
+    }
+}
+
+fn untie(mut inst: Inst, out: &mut Vec<Inst>) {
+    if let Some(index) = inst.operands.iter().position(|operand| operand.flags().contains(RegFlags::TIED)) {
+        let (input, flags) = (inst.reg(index), inst.operands[index].flags());
+        let shared = inst.reg(0).slice(0, input.size());
+        if !flags.contains(RegFlags::UNDEF) {
+            out.push(Inst::copy(shared, input));
+        }
+        inst.operands[index] = Operand::Reg(shared, flags);
+    }
+    out.push(inst);
+}
