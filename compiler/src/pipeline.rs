@@ -4,7 +4,7 @@ use std::fmt::{Display, Write};
 
 use isa::Target;
 
-use crate::{Diagnostic, Result, flow, ir, mir, regalloc, schedule};
+use crate::{Diagnostic, Result, flow, fold, frame, ir, mir, regalloc, schedule, select};
 
 /// What changes the code or the work done, beyond the target.
 #[derive(Clone, Debug, Default)]
@@ -28,6 +28,24 @@ pub struct Pipeline<'a> {
     pub options: &'a Options,
     /// What `print_after` asked for.
     pub dump: String,
+}
+
+/// Takes one function from IR, as it was parsed, to its final instructions.
+pub fn compile(pipeline: &mut Pipeline<'_>, ir: &mut ir::Function) -> Result<mir::Function> {
+    let Pipeline { module, target, options, .. } = *pipeline;
+    let mut function = select::run(ir, module, target, options)?;
+    let code = &mut function;
+    pipeline.after("select", code)?;
+    pipeline.pass("drop-dead", code, fold::dead::run)?;
+    pipeline.pass("hoist", code, fold::hoist::run)?;
+    pipeline.pass("number-values", code, fold::number::run)?;
+    pipeline.pass("merge-memory", code, fold::merge::run)?;
+
+    pipeline.allocate(code)?;
+    frame::run(code, target)?;
+    pipeline.after("frame", code)?;
+    pipeline.pass("shrink", code, fold::shrink::run)?;
+    Ok(function)
 }
 
 impl Pipeline<'_> {

@@ -14,11 +14,17 @@ use crate::ir::{Attributes, CallingConv};
 pub const STACK_POINTER: Reg = Reg::sgpr(32, 1);
 /// In a function that makes calls, the stack pointer that it was entered with.
 pub const FRAME_POINTER: Reg = Reg::sgpr(33, 1);
+/// In a callable function, a temporary for the parts of the frame that an offset cannot reach.
+pub const FAR_POINTER: Reg = Reg::sgpr(34, 1);
 pub const RETURN_ADDRESS: Reg = Reg::sgpr(30, 2);
 /// Where a callable function finds the resource for its stack, unless scratch memory is flat.
 pub const SCRATCH_RESOURCE: Reg = Reg::sgpr(0, 4);
 /// The alignment of the stack pointer, in bytes for each lane.
 pub const STACK_ALIGN: u32 = 16;
+
+/// The most bytes of stack that a lane can address on every target.
+pub const MAX_FRAME_BYTES: u32 = (1 << 18) - 1;
+pub const FRAME_TOO_LARGE: &str = "the stack frame exceeds the limit of 256 KiB for each lane";
 
 /// Whether the stack is reached with `scratch_*` instructions, and not through a buffer resource.
 pub fn scratch_is_flat(target: &Target) -> bool {
@@ -74,9 +80,9 @@ pub const PASSED: [Passed; 10] = {
 };
 
 impl Passed {
-    /// Whether a callee with these attributes, if they are known, may read it.
-    pub fn is_wanted(&self, callee: Option<&Attributes>) -> bool {
-        !callee.is_some_and(|attributes| attributes.has(self.unless))
+    /// Whether a callee with these attributes may read it.
+    pub fn is_wanted(&self, callee: &Attributes) -> bool {
+        !callee.has(self.unless)
     }
 }
 

@@ -31,6 +31,8 @@ pub struct IntrinsicInfo {
     pub divergence: Divergence,
     /// What it does besides computing its result.
     pub effects: Effects,
+    /// The instructions that take the same operands: one, or one for each of half, float and double.
+    pub opcodes: &'static [isa::Opcode],
 }
 
 macro_rules! intrinsics {
@@ -46,6 +48,7 @@ macro_rules! intrinsics {
             signature: $signature,
             divergence: Divergence::$divergence,
             effects: Effects::$effects,
+            opcodes: &[$(isa::Opcode::$opcode),*],
         },)*];
 
         impl Intrinsic {

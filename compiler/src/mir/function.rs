@@ -1,9 +1,11 @@
 //! Functions, their blocks and their stack frames.
 
 use cranelift_entity::{PrimaryMap, entity_impl};
+use isa::{Opcode, Target};
 use smallvec::SmallVec;
 
 use super::{Access, AccessId, Bank, Budget, Class, Inst, Operand, Pseudo, Reg, VReg};
+use crate::abi;
 use crate::ir::CallingConv;
 
 /// A basic block.
@@ -81,8 +83,6 @@ pub struct Frame {
     pub spilled_vgprs: u32,
     /// The bytes at the start of the frame that selection placed: incoming arguments, then `alloca`s. Slots follow.
     pub fixed_bytes: u32,
-    /// The most bytes of arguments that a call passes on the stack, above the frame.
-    pub outgoing_bytes: u32,
     /// The reserved registers that stand for the scratch resource, unless scratch memory is flat.
     pub resource: Option<isa::Reg>,
     /// VGPRs whose lanes hold spilled SGPRs. A callable function saves them in all lanes, active or not.
@@ -172,6 +172,35 @@ impl Function {
             Reg::Virtual { vreg, .. } => self.classes[vreg].bank,
             Reg::Physical(reg) => Bank::of(reg),
         }
+    }
+
+    /// The number by which operands refer to a symbol.
+    pub fn symbol(&mut self, name: &str) -> u32 {
+        self.symbols.iter().position(|known| &**known == name).unwrap_or_else(|| {
+            self.symbols.push(name.into());
+            self.symbols.len() - 1
+        }) as u32
+    }
+
+    /// The register that offsets in the frame count from. An entry function's frame starts at 0.
+    pub fn frame_base(&self) -> Option<isa::Reg> {
+        (!self.convention.is_entry()).then_some(if self.frame.has_calls {
+            abi::FRAME_POINTER
+        } else {
+            abi::STACK_POINTER
+        })
+    }
+
+    /// The opcode for the 32-bit encoding of a vector instruction, whose second source must be a VGPR. Exchanges the
+    /// sources if that helps.
+    pub fn short_opcode(&self, opcode: Opcode, sources: &mut [Operand], target: &Target) -> Option<Opcode> {
+        let is_vgpr = |operand: &Operand| operand.reg().is_some_and(|reg| self.bank(reg) == Bank::Vector);
+        if sources.get(1).is_none_or(is_vgpr) {
+            return Some(opcode);
+        }
+        let swapped = opcode.swapped().filter(|&swapped| is_vgpr(&sources[0]) && target.has_e32(swapped))?;
+        sources.swap(0, 1);
+        Some(swapped)
     }
 
     pub fn access(&self, inst: &Inst) -> Option<&Access> {

@@ -25,7 +25,7 @@ impl Function {
     pub fn display(&self, inst: &Inst) -> impl Display {
         fmt::from_fn(move |f| {
             match inst.op {
-                Op::Isa(opcode) => write!(f, "{opcode:?}")?,
+                Op::Isa(opcode) => f.write_str(opcode.name())?,
                 Op::Pseudo(pseudo) => write!(f, "{pseudo:?}")?,
             }
             if inst.form != Form::Plain {

@@ -127,15 +127,28 @@ impl From<isa::Reg> for Reg {
 bitflags::bitflags! {
     /// How an instruction treats a register operand. With none set, it is an explicit input.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct RegFlags: u8 {
+    pub struct RegFlags: u16 {
         const DEF = 1;
         /// Not in the assembly text.
         const IMPLICIT = 1 << 1;
-        /// An input that shares the register of operand 0.
+        /// An input that shares the register of operand [`RegFlags::tie`].
         const TIED = 1 << 2;
         /// An output that is written before the inputs are read, so shares no register with them.
         const EARLY_CLOBBER = 1 << 3;
         /// An input whose value does not matter.
         const UNDEF = 1 << 4;
+        const _ = 0xff << 8;
+    }
+}
+
+impl RegFlags {
+    /// An input that shares the register of the operand at `position`.
+    pub fn tied_to(position: u8) -> RegFlags {
+        RegFlags::TIED | RegFlags::from_bits_retain(u16::from(position) << 8)
+    }
+
+    /// The position of the output that a tied input shares its register with. It is 0 except in inline assembly.
+    pub fn tie(self) -> usize {
+        (self.bits() >> 8).into()
     }
 }

@@ -1,0 +1,84 @@
+//! Phis and branches.
+
+use isa::Opcode;
+
+use super::Selector;
+use super::Src;
+use crate::Result;
+use crate::ir::{self, Op, Type, Value};
+use crate::mir::{self, Bank, Class, Inst, Operand, Pseudo};
+
+/// The machine block that an IR block starts as.
+pub fn block_for(block: ir::Block) -> mir::Block {
+    mir::Block::from_u32(block.as_u32())
+}
+
+impl Selector<'_> {
+    /// Emits a phi without inputs: each predecessor adds its own.
+    pub fn phi(&mut self, value: Value) -> Src {
+        let inst = self.def(value);
+        let class = match inst.ty {
+            Type::I1 => Class::lane_mask(self.target),
+            ty if self.uniformity.is_divergent(value) || inst.args.iter().any(|&arg| self.is_in_vgprs(arg)) => {
+                Class::vector(ty.dwords() as u8)
+            }
+            ty => Class::scalar(ty.dwords() as u8),
+        };
+        Src::Reg(self.define(class, Pseudo::Phi, &[]))
+    }
+
+    /// Whether a uniform value is in vector registers, or for one that a back edge brings, whether it is likely to be.
+    fn is_in_vgprs(&self, value: Value) -> bool {
+        let inst = self.def(value);
+        let is_float = inst.ty.is_float() && !(inst.ty == Type::F32 && self.target.has(isa::Feature::SaluFloat));
+        self.values[value].map_or(is_float && !inst.op.is_constant(), |src| !self.is_scalar(src))
+    }
+
+    /// The inputs that the current block gives to the phis of `successor`.
+    pub fn phi_inputs(&mut self, successor: ir::Block) {
+        let index = self.ir.pred_index(successor, self.block);
+        for (position, &phi) in self.ir.phis(successor).iter().enumerate() {
+            let bank =
+                if self.values[phi].is_some_and(|src| self.is_scalar(src)) { Bank::Scalar } else { Bank::Vector };
+            let input = match self.get(self.def(phi).args[index]) {
+                Src::Undef(_) => Operand::Undef,
+                src => self.in_bank(src, bank).into(),
+            };
+            let insts = if successor == self.block {
+                &mut self.insts
+            } else {
+                &mut self.mir.blocks[block_for(successor)].insts
+            };
+            insts[position].operands.extend([input, Operand::Block(block_for(self.block))]);
+        }
+    }
+
+    pub fn terminator(&mut self, value: Value) -> Result<()> {
+        let inst = self.def(value);
+        let successors = &self.ir[self.block].succs;
+        let branch = |opcode, index: usize| Inst::new(opcode, &[Operand::Block(block_for(successors[index]))]);
+        match inst.op {
+            Op::Br => self.push(branch(Opcode::S_BRANCH, 0)),
+            Op::CondBr => {
+                let opcode = self.branch_on(inst.args[0]);
+                self.push(branch(opcode, 0));
+                self.push(branch(Opcode::S_BRANCH, 1));
+            }
+            Op::Ret => self.ret(value)?,
+            Op::Unreachable => {}
+            _ => return Err(self.unsupported(value)),
+        }
+        Ok(())
+    }
+
+    /// Tests a uniform condition, and gives the branch that is taken if it holds.
+    fn branch_on(&mut self, condition: Value) -> Opcode {
+        if self.try_scc(condition) {
+            return Opcode::S_CBRANCH_SCC1;
+        }
+        let mask = self.get(condition);
+        self.active(mask);
+        self.last().operands[0] = Operand::def(self.target.vcc());
+        Opcode::S_CBRANCH_VCCNZ
+    }
+}

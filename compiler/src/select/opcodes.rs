@@ -1,0 +1,211 @@
+//! The instructions for each kind of access on each path to memory.
+
+use isa::{Opcode as O, Opcode};
+
+use crate::ir::{AtomicOp, Kind, Type};
+
+/// A family of memory instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Path {
+    Buffer,
+    Flat,
+    Global,
+    Scratch,
+    /// LDS and GDS.
+    Ds,
+}
+
+/// One access, by [`Path`].
+pub type Row = [Opcode; 5];
+
+/// Unsigned and signed bytes, then unsigned and signed shorts.
+#[rustfmt::skip]
+pub const SMALL_LOADS: [Row; 4] = [
+    [O::BUFFER_LOAD_UBYTE, O::FLAT_LOAD_UBYTE, O::GLOBAL_LOAD_UBYTE, O::SCRATCH_LOAD_UBYTE, O::DS_READ_U8],
+    [O::BUFFER_LOAD_SBYTE, O::FLAT_LOAD_SBYTE, O::GLOBAL_LOAD_SBYTE, O::SCRATCH_LOAD_SBYTE, O::DS_READ_I8],
+    [O::BUFFER_LOAD_USHORT, O::FLAT_LOAD_USHORT, O::GLOBAL_LOAD_USHORT, O::SCRATCH_LOAD_USHORT, O::DS_READ_U16],
+    [O::BUFFER_LOAD_SSHORT, O::FLAT_LOAD_SSHORT, O::GLOBAL_LOAD_SSHORT, O::SCRATCH_LOAD_SSHORT, O::DS_READ_I16],
+];
+
+/// Into the low and the high half of a register: unsigned bytes, signed bytes, shorts.
+#[rustfmt::skip]
+pub const HALF_LOADS: [Row; 6] = [
+    [O::BUFFER_LOAD_UBYTE_D16, O::FLAT_LOAD_UBYTE_D16, O::GLOBAL_LOAD_UBYTE_D16, O::SCRATCH_LOAD_UBYTE_D16, O::DS_READ_U8_D16],
+    [O::BUFFER_LOAD_UBYTE_D16_HI, O::FLAT_LOAD_UBYTE_D16_HI, O::GLOBAL_LOAD_UBYTE_D16_HI, O::SCRATCH_LOAD_UBYTE_D16_HI, O::DS_READ_U8_D16_HI],
+    [O::BUFFER_LOAD_SBYTE_D16, O::FLAT_LOAD_SBYTE_D16, O::GLOBAL_LOAD_SBYTE_D16, O::SCRATCH_LOAD_SBYTE_D16, O::DS_READ_I8_D16],
+    [O::BUFFER_LOAD_SBYTE_D16_HI, O::FLAT_LOAD_SBYTE_D16_HI, O::GLOBAL_LOAD_SBYTE_D16_HI, O::SCRATCH_LOAD_SBYTE_D16_HI, O::DS_READ_I8_D16_HI],
+    [O::BUFFER_LOAD_SHORT_D16, O::FLAT_LOAD_SHORT_D16, O::GLOBAL_LOAD_SHORT_D16, O::SCRATCH_LOAD_SHORT_D16, O::DS_READ_U16_D16],
+    [O::BUFFER_LOAD_SHORT_D16_HI, O::FLAT_LOAD_SHORT_D16_HI, O::GLOBAL_LOAD_SHORT_D16_HI, O::SCRATCH_LOAD_SHORT_D16_HI, O::DS_READ_U16_D16_HI],
+];
+
+/// Of one to four dwords.
+#[rustfmt::skip]
+pub const LOADS: [Row; 4] = [
+    [O::BUFFER_LOAD_DWORD, O::FLAT_LOAD_DWORD, O::GLOBAL_LOAD_DWORD, O::SCRATCH_LOAD_DWORD, O::DS_READ_B32],
+    [O::BUFFER_LOAD_DWORDX2, O::FLAT_LOAD_DWORDX2, O::GLOBAL_LOAD_DWORDX2, O::SCRATCH_LOAD_DWORDX2, O::DS_READ_B64],
+    [O::BUFFER_LOAD_DWORDX3, O::FLAT_LOAD_DWORDX3, O::GLOBAL_LOAD_DWORDX3, O::SCRATCH_LOAD_DWORDX3, O::DS_READ_B96],
+    [O::BUFFER_LOAD_DWORDX4, O::FLAT_LOAD_DWORDX4, O::GLOBAL_LOAD_DWORDX4, O::SCRATCH_LOAD_DWORDX4, O::DS_READ_B128],
+];
+
+/// Bytes, then shorts, from the low and from the high half of a register.
+#[rustfmt::skip]
+pub const SMALL_STORES: [Row; 4] = [
+    [O::BUFFER_STORE_BYTE, O::FLAT_STORE_BYTE, O::GLOBAL_STORE_BYTE, O::SCRATCH_STORE_BYTE, O::DS_WRITE_B8],
+    [O::BUFFER_STORE_BYTE_D16_HI, O::FLAT_STORE_BYTE_D16_HI, O::GLOBAL_STORE_BYTE_D16_HI, O::SCRATCH_STORE_BYTE_D16_HI, O::DS_WRITE_B8_D16_HI],
+    [O::BUFFER_STORE_SHORT, O::FLAT_STORE_SHORT, O::GLOBAL_STORE_SHORT, O::SCRATCH_STORE_SHORT, O::DS_WRITE_B16],
+    [O::BUFFER_STORE_SHORT_D16_HI, O::FLAT_STORE_SHORT_D16_HI, O::GLOBAL_STORE_SHORT_D16_HI, O::SCRATCH_STORE_SHORT_D16_HI, O::DS_WRITE_B16_D16_HI],
+];
+
+/// Of one to four dwords.
+#[rustfmt::skip]
+pub const STORES: [Row; 4] = [
+    [O::BUFFER_STORE_DWORD, O::FLAT_STORE_DWORD, O::GLOBAL_STORE_DWORD, O::SCRATCH_STORE_DWORD, O::DS_WRITE_B32],
+    [O::BUFFER_STORE_DWORDX2, O::FLAT_STORE_DWORDX2, O::GLOBAL_STORE_DWORDX2, O::SCRATCH_STORE_DWORDX2, O::DS_WRITE_B64],
+    [O::BUFFER_STORE_DWORDX3, O::FLAT_STORE_DWORDX3, O::GLOBAL_STORE_DWORDX3, O::SCRATCH_STORE_DWORDX3, O::DS_WRITE_B96],
+    [O::BUFFER_STORE_DWORDX4, O::FLAT_STORE_DWORDX4, O::GLOBAL_STORE_DWORDX4, O::SCRATCH_STORE_DWORDX4, O::DS_WRITE_B128],
+];
+
+/// The buffer, flat and global instruction for an atomic, then the DS ones without and with a result.
+pub type AtomicRow = [Opcode; 5];
+
+#[rustfmt::skip]
+pub fn atomic(op: AtomicOp, ty: Type) -> Option<AtomicRow> {
+    use AtomicOp::*;
+    Some(match (op, ty.bits(), ty.kind) {
+        (Swap, 32, _) =>
+            [O::BUFFER_ATOMIC_SWAP, O::FLAT_ATOMIC_SWAP, O::GLOBAL_ATOMIC_SWAP, O::DS_WRXCHG_RTN_B32, O::DS_WRXCHG_RTN_B32],
+        (Swap, 64, _) =>
+            [O::BUFFER_ATOMIC_SWAP_X2, O::FLAT_ATOMIC_SWAP_X2, O::GLOBAL_ATOMIC_SWAP_X2, O::DS_WRXCHG_RTN_B64, O::DS_WRXCHG_RTN_B64],
+        (Add, 32, _) =>
+            [O::BUFFER_ATOMIC_ADD, O::FLAT_ATOMIC_ADD, O::GLOBAL_ATOMIC_ADD, O::DS_ADD_U32, O::DS_ADD_RTN_U32],
+        (Add, 64, _) =>
+            [O::BUFFER_ATOMIC_ADD_X2, O::FLAT_ATOMIC_ADD_X2, O::GLOBAL_ATOMIC_ADD_X2, O::DS_ADD_U64, O::DS_ADD_RTN_U64],
+        (Sub, 32, _) =>
+            [O::BUFFER_ATOMIC_SUB, O::FLAT_ATOMIC_SUB, O::GLOBAL_ATOMIC_SUB, O::DS_SUB_U32, O::DS_SUB_RTN_U32],
+        (Sub, 64, _) =>
+            [O::BUFFER_ATOMIC_SUB_X2, O::FLAT_ATOMIC_SUB_X2, O::GLOBAL_ATOMIC_SUB_X2, O::DS_SUB_U64, O::DS_SUB_RTN_U64],
+        (And, 32, _) =>
+            [O::BUFFER_ATOMIC_AND, O::FLAT_ATOMIC_AND, O::GLOBAL_ATOMIC_AND, O::DS_AND_B32, O::DS_AND_RTN_B32],
+        (And, 64, _) =>
+            [O::BUFFER_ATOMIC_AND_X2, O::FLAT_ATOMIC_AND_X2, O::GLOBAL_ATOMIC_AND_X2, O::DS_AND_B64, O::DS_AND_RTN_B64],
+        (Or, 32, _) => [O::BUFFER_ATOMIC_OR, O::FLAT_ATOMIC_OR, O::GLOBAL_ATOMIC_OR, O::DS_OR_B32, O::DS_OR_RTN_B32],
+        (Or, 64, _) =>
+            [O::BUFFER_ATOMIC_OR_X2, O::FLAT_ATOMIC_OR_X2, O::GLOBAL_ATOMIC_OR_X2, O::DS_OR_B64, O::DS_OR_RTN_B64],
+        (Xor, 32, _) =>
+            [O::BUFFER_ATOMIC_XOR, O::FLAT_ATOMIC_XOR, O::GLOBAL_ATOMIC_XOR, O::DS_XOR_B32, O::DS_XOR_RTN_B32],
+        (Xor, 64, _) =>
+            [O::BUFFER_ATOMIC_XOR_X2, O::FLAT_ATOMIC_XOR_X2, O::GLOBAL_ATOMIC_XOR_X2, O::DS_XOR_B64, O::DS_XOR_RTN_B64],
+        (SMin, 32, _) =>
+            [O::BUFFER_ATOMIC_SMIN, O::FLAT_ATOMIC_SMIN, O::GLOBAL_ATOMIC_SMIN, O::DS_MIN_I32, O::DS_MIN_RTN_I32],
+        (SMin, 64, _) =>
+            [O::BUFFER_ATOMIC_SMIN_X2, O::FLAT_ATOMIC_SMIN_X2, O::GLOBAL_ATOMIC_SMIN_X2, O::DS_MIN_I64, O::DS_MIN_RTN_I64],
+        (SMax, 32, _) =>
+            [O::BUFFER_ATOMIC_SMAX, O::FLAT_ATOMIC_SMAX, O::GLOBAL_ATOMIC_SMAX, O::DS_MAX_I32, O::DS_MAX_RTN_I32],
+        (SMax, 64, _) =>
+            [O::BUFFER_ATOMIC_SMAX_X2, O::FLAT_ATOMIC_SMAX_X2, O::GLOBAL_ATOMIC_SMAX_X2, O::DS_MAX_I64, O::DS_MAX_RTN_I64],
+        (UMin, 32, _) =>
+            [O::BUFFER_ATOMIC_UMIN, O::FLAT_ATOMIC_UMIN, O::GLOBAL_ATOMIC_UMIN, O::DS_MIN_U32, O::DS_MIN_RTN_U32],
+        (UMin, 64, _) =>
+            [O::BUFFER_ATOMIC_UMIN_X2, O::FLAT_ATOMIC_UMIN_X2, O::GLOBAL_ATOMIC_UMIN_X2, O::DS_MIN_U64, O::DS_MIN_RTN_U64],
+        (UMax, 32, _) =>
+            [O::BUFFER_ATOMIC_UMAX, O::FLAT_ATOMIC_UMAX, O::GLOBAL_ATOMIC_UMAX, O::DS_MAX_U32, O::DS_MAX_RTN_U32],
+        (UMax, 64, _) =>
+            [O::BUFFER_ATOMIC_UMAX_X2, O::FLAT_ATOMIC_UMAX_X2, O::GLOBAL_ATOMIC_UMAX_X2, O::DS_MAX_U64, O::DS_MAX_RTN_U64],
+        (Inc, 32, _) =>
+            [O::BUFFER_ATOMIC_INC, O::FLAT_ATOMIC_INC, O::GLOBAL_ATOMIC_INC, O::DS_INC_U32, O::DS_INC_RTN_U32],
+        (Inc, 64, _) =>
+            [O::BUFFER_ATOMIC_INC_X2, O::FLAT_ATOMIC_INC_X2, O::GLOBAL_ATOMIC_INC_X2, O::DS_INC_U64, O::DS_INC_RTN_U64],
+        (Dec, 32, _) =>
+            [O::BUFFER_ATOMIC_DEC, O::FLAT_ATOMIC_DEC, O::GLOBAL_ATOMIC_DEC, O::DS_DEC_U32, O::DS_DEC_RTN_U32],
+        (Dec, 64, _) =>
+            [O::BUFFER_ATOMIC_DEC_X2, O::FLAT_ATOMIC_DEC_X2, O::GLOBAL_ATOMIC_DEC_X2, O::DS_DEC_U64, O::DS_DEC_RTN_U64],
+        (CondSub, 32, _) =>
+            [O::BUFFER_ATOMIC_COND_SUB_U32, O::FLAT_ATOMIC_COND_SUB_U32, O::GLOBAL_ATOMIC_COND_SUB_U32,
+             O::DS_COND_SUB_U32, O::DS_COND_SUB_RTN_U32],
+        (SubSat, 32, _) =>
+            [O::BUFFER_ATOMIC_CSUB, O::FLAT_ATOMIC_SUB_CLAMP_U32, O::GLOBAL_ATOMIC_CSUB,
+             O::DS_SUB_CLAMP_U32, O::DS_SUB_CLAMP_RTN_U32],
+        (FAdd, 32, Kind::Float) =>
+            [O::BUFFER_ATOMIC_ADD_F32, O::FLAT_ATOMIC_ADD_F32, O::GLOBAL_ATOMIC_ADD_F32,
+             O::DS_ADD_F32, O::DS_ADD_RTN_F32],
+        (FAdd, 32, Kind::Half) =>
+            [O::BUFFER_ATOMIC_PK_ADD_F16, O::FLAT_ATOMIC_PK_ADD_F16, O::GLOBAL_ATOMIC_PK_ADD_F16,
+             O::DS_PK_ADD_F16, O::DS_PK_ADD_RTN_F16],
+        (FAdd, 32, Kind::BFloat) =>
+            [O::BUFFER_ATOMIC_PK_ADD_BF16, O::FLAT_ATOMIC_PK_ADD_BF16, O::GLOBAL_ATOMIC_PK_ADD_BF16,
+             O::DS_PK_ADD_BF16, O::DS_PK_ADD_RTN_BF16],
+        (FAdd, 64, Kind::Double) =>
+            [O::BUFFER_ATOMIC_ADD_F64, O::FLAT_ATOMIC_ADD_F64, O::GLOBAL_ATOMIC_ADD_F64,
+             O::DS_ADD_F64, O::DS_ADD_RTN_F64],
+        (FMin, 32, Kind::Float) =>
+            [O::BUFFER_ATOMIC_FMIN, O::FLAT_ATOMIC_FMIN, O::GLOBAL_ATOMIC_FMIN, O::DS_MIN_F32, O::DS_MIN_RTN_F32],
+        (FMax, 32, Kind::Float) =>
+            [O::BUFFER_ATOMIC_FMAX, O::FLAT_ATOMIC_FMAX, O::GLOBAL_ATOMIC_FMAX, O::DS_MAX_F32, O::DS_MAX_RTN_F32],
+        (FMin, 64, Kind::Double) =>
+            [O::BUFFER_ATOMIC_MIN_F64, O::FLAT_ATOMIC_MIN_F64, O::GLOBAL_ATOMIC_MIN_F64,
+             O::DS_MIN_F64, O::DS_MIN_RTN_F64],
+        (FMax, 64, Kind::Double) =>
+            [O::BUFFER_ATOMIC_MAX_F64, O::FLAT_ATOMIC_MAX_F64, O::GLOBAL_ATOMIC_MAX_F64,
+             O::DS_MAX_F64, O::DS_MAX_RTN_F64],
+        _ => return None,
+    })
+}
+
+/// Compare-and-swap of one and two dwords. Its DS instructions take the new value first.
+#[rustfmt::skip]
+pub const COMPARE_SWAP: [AtomicRow; 2] = [
+    [O::BUFFER_ATOMIC_CMPSWAP, O::FLAT_ATOMIC_CMPSWAP, O::GLOBAL_ATOMIC_CMPSWAP, O::DS_CMPSTORE_B32, O::DS_CMPSTORE_RTN_B32],
+    [O::BUFFER_ATOMIC_CMPSWAP_X2, O::FLAT_ATOMIC_CMPSWAP_X2, O::GLOBAL_ATOMIC_CMPSWAP_X2,
+     O::DS_CMPSTORE_B64, O::DS_CMPSTORE_RTN_B64],
+];
+
+/// The DS instructions before gfx11, which take the expected value first.
+pub const OLD_DS_COMPARE_SWAP: [[Opcode; 2]; 2] =
+    [[O::DS_CMPST_B32, O::DS_CMPST_RTN_B32], [O::DS_CMPST_B64, O::DS_CMPST_RTN_B64]];
+
+/// Converting accesses of one to four components: load, store, typed load, typed store.
+#[rustfmt::skip]
+pub const FORMATS: [[Opcode; 4]; 4] = [
+    [O::BUFFER_LOAD_FORMAT_X, O::BUFFER_STORE_FORMAT_X,
+     O::TBUFFER_LOAD_FORMAT_X, O::TBUFFER_STORE_FORMAT_X],
+    [O::BUFFER_LOAD_FORMAT_XY, O::BUFFER_STORE_FORMAT_XY,
+     O::TBUFFER_LOAD_FORMAT_XY, O::TBUFFER_STORE_FORMAT_XY],
+    [O::BUFFER_LOAD_FORMAT_XYZ, O::BUFFER_STORE_FORMAT_XYZ,
+     O::TBUFFER_LOAD_FORMAT_XYZ, O::TBUFFER_STORE_FORMAT_XYZ],
+    [O::BUFFER_LOAD_FORMAT_XYZW, O::BUFFER_STORE_FORMAT_XYZW,
+     O::TBUFFER_LOAD_FORMAT_XYZW, O::TBUFFER_STORE_FORMAT_XYZW],
+];
+
+/// Likewise, of 16-bit components.
+#[rustfmt::skip]
+pub const HALF_FORMATS: [[Opcode; 4]; 4] = [
+    [O::BUFFER_LOAD_FORMAT_D16_X, O::BUFFER_STORE_FORMAT_D16_X,
+     O::TBUFFER_LOAD_FORMAT_D16_X, O::TBUFFER_STORE_FORMAT_D16_X],
+    [O::BUFFER_LOAD_FORMAT_D16_XY, O::BUFFER_STORE_FORMAT_D16_XY,
+     O::TBUFFER_LOAD_FORMAT_D16_XY, O::TBUFFER_STORE_FORMAT_D16_XY],
+    [O::BUFFER_LOAD_FORMAT_D16_XYZ, O::BUFFER_STORE_FORMAT_D16_XYZ,
+     O::TBUFFER_LOAD_FORMAT_D16_XYZ, O::TBUFFER_STORE_FORMAT_D16_XYZ],
+    [O::BUFFER_LOAD_FORMAT_D16_XYZW, O::BUFFER_STORE_FORMAT_D16_XYZW,
+     O::TBUFFER_LOAD_FORMAT_D16_XYZW, O::TBUFFER_STORE_FORMAT_D16_XYZW],
+];
+
+/// A scalar load of so many dwords, through a pointer and through a buffer resource.
+pub fn scalar_load(dwords: u8) -> Option<[Opcode; 2]> {
+    Some(match dwords {
+        1 => [O::S_LOAD_DWORD, O::S_BUFFER_LOAD_DWORD],
+        2 => [O::S_LOAD_DWORDX2, O::S_BUFFER_LOAD_DWORDX2],
+        3 => [O::S_LOAD_B96, O::S_BUFFER_LOAD_B96],
+        4 => [O::S_LOAD_DWORDX4, O::S_BUFFER_LOAD_DWORDX4],
+        8 => [O::S_LOAD_DWORDX8, O::S_BUFFER_LOAD_DWORDX8],
+        16 => [O::S_LOAD_DWORDX16, O::S_BUFFER_LOAD_DWORDX16],
+        _ => return None,
+    })
+}
+
+/// Likewise, in the order of [`SMALL_LOADS`].
+pub const SMALL_SCALAR_LOADS: [[Opcode; 2]; 4] = [
+    [O::S_LOAD_U8, O::S_BUFFER_LOAD_U8],
+    [O::S_LOAD_I8, O::S_BUFFER_LOAD_I8],
+    [O::S_LOAD_U16, O::S_BUFFER_LOAD_U16],
+    [O::S_LOAD_I16, O::S_BUFFER_LOAD_I16],
+];
