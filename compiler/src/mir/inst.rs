@@ -1,7 +1,7 @@
 //! Instructions and their operands.
 
 use cranelift_entity::packed_option::PackedOption;
-use isa::{Form, Format, Generation, Modifiers, Opcode, Target, Traits};
+use isa::{Form, Modifiers, Opcode};
 use smallvec::SmallVec;
 
 use super::{AccessId, Block, Reg, RegFlags, Slot};
@@ -224,44 +224,4 @@ impl Inst {
         let is_read = |operand: &&Operand| !operand.flags().intersects(RegFlags::DEF | RegFlags::UNDEF);
         self.operands.iter().filter(is_read).filter_map(|operand| operand.reg())
     }
-
-    /// [`Inst::defs`], and the registers that the opcode always writes.
-    pub fn writes(&self, target: &Target) -> impl Iterator<Item = Reg> + use<'_> {
-        let implied = [
-            (Traits::WRITES_SCC, isa::Reg::SCC),
-            (Traits::WRITES_EXEC, target.exec()),
-            (Traits::WRITES_M0, isa::Reg::M0),
-        ];
-        self.defs().chain(having(self.traits(target), implied))
-    }
-
-    /// [`Inst::uses`], and the registers that the opcode always reads. A pseudo-instruction's `exec` is not among them.
-    pub fn reads(&self, target: &Target) -> impl Iterator<Item = Reg> + use<'_> {
-        let implied = [
-            (Traits::READS_SCC, isa::Reg::SCC),
-            (Traits::READS_VCC, target.vcc()),
-            (Traits::READS_EXEC, target.exec()),
-            (Traits::READS_M0, isa::Reg::M0),
-        ];
-        self.uses().chain(having(self.traits(target), implied))
-    }
-
-    /// The opcode's traits, with what its format implies.
-    fn traits(&self, target: &Target) -> Traits {
-        let Some(info) = self.opcode().and_then(|opcode| target.info(opcode)) else { return Traits::empty() };
-        let mut traits = info.traits;
-        if !info.format.is_salu() && info.format != Format::Smem {
-            traits |= Traits::READS_EXEC;
-        }
-        if info.format == Format::Ds
-            && (target.generation() < Generation::Gfx9 || self.mods.flags.contains(isa::Flags::GDS))
-        {
-            traits |= Traits::READS_M0;
-        }
-        traits
-    }
-}
-
-fn having<const N: usize>(traits: Traits, rows: [(Traits, isa::Reg); N]) -> impl Iterator<Item = Reg> {
-    rows.into_iter().filter(move |row| traits.contains(row.0)).map(|row| row.1.into())
 }
