@@ -33,6 +33,8 @@ pub struct Pipeline<'a> {
 /// Takes one function from IR, as it was parsed, to its final instructions.
 pub fn compile(pipeline: &mut Pipeline<'_>, ir: &mut ir::Function) -> Result<mir::Function> {
     let Pipeline { module, target, options, .. } = *pipeline;
+    flow::structurise(ir);
+    pipeline.print("structurise", &ir.display(module));
     let mut function = select::run(ir, module, target, options)?;
     let code = &mut function;
     pipeline.after("select", code)?;

@@ -31,7 +31,7 @@ fn sweep(function: &mut Function, readers: &mut SecondaryMap<VReg, u32>, target:
                 Reg::Virtual { vreg, .. } => readers[vreg] != 0,
                 Reg::Physical(reg) => local_bit(reg).is_none_or(|bit| live & bit != 0),
             };
-            *keep = inst.writes(target).any(is_read) || !is_pure(function, inst);
+            *keep = inst.writes().any(is_read) || !is_pure(function, inst);
             if !*keep {
                 for vreg in inst.uses().filter_map(Reg::vreg) {
                     readers[vreg] -= 1;
@@ -48,8 +48,8 @@ fn sweep(function: &mut Function, readers: &mut SecondaryMap<VReg, u32>, target:
                 *carry = Operand::def(isa::Reg::NULL);
             }
             passed.extend(inst.defs().filter_map(Reg::vreg));
-            inst.writes(target).filter_map(Reg::physical).filter_map(local_bit).for_each(|bit| live &= !bit);
-            inst.reads(target).filter_map(Reg::physical).filter_map(local_bit).for_each(|bit| live |= bit);
+            inst.writes().filter_map(Reg::physical).filter_map(local_bit).for_each(|bit| live &= !bit);
+            inst.reads().filter_map(Reg::physical).filter_map(local_bit).for_each(|bit| live |= bit);
         }
         let mut keep = keep.into_iter();
         insts.retain(|_| keep.next() == Some(true));

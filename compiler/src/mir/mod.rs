@@ -22,8 +22,8 @@ mod query;
 mod reg;
 mod verify;
 
-pub use function::{Block, BlockData, Frame, Function, InlineAsm, Slot, SlotData, Stage};
 pub use budget::Budget;
+pub use function::{Block, BlockData, Frame, Function, InlineAsm, Slot, SlotData, Stage};
 pub use inst::{Inst, InstFlags, Op, Operand, Pseudo, Relocation, Symbol};
 pub use memory::{Access, AccessId};
 pub use reg::{Bank, Class, Reg, RegFlags, VReg};

@@ -6,7 +6,7 @@ use super::Selector;
 use super::Src;
 use crate::Result;
 use crate::ir::{self, Op, Type, Value};
-use crate::mir::{self, Bank, Class, Inst, Operand, Pseudo};
+use crate::mir::{self, Bank, Class, Inst, InstFlags, Operand, Pseudo, Reg};
 
 /// The machine block that an IR block starts as.
 pub fn block_for(block: ir::Block) -> mir::Block {
@@ -56,7 +56,7 @@ impl Selector<'_> {
     pub fn terminator(&mut self, value: Value) -> Result<()> {
         let inst = self.def(value);
         let successors = &self.ir[self.block].succs;
-        let branch = |opcode, index: usize| Inst::new(opcode, &[Operand::Block(block_for(successors[index]))]);
+        let branch = |opcode, index: usize| Inst::branch(opcode, block_for(successors[index]));
         match inst.op {
             Op::Br => self.push(branch(Opcode::S_BRANCH, 0)),
             Op::CondBr => {
@@ -64,11 +64,43 @@ impl Selector<'_> {
                 self.push(branch(opcode, 0));
                 self.push(branch(Opcode::S_BRANCH, 1));
             }
+            Op::If | Op::Else | Op::Loop => {
+                let pseudo = match inst.op {
+                    Op::If => Pseudo::If,
+                    Op::Else => Pseudo::Else,
+                    _ => Pseudo::Loop,
+                };
+                let [mask] = self.args(value);
+                let operands = [
+                    Operand::def(self.saved_lanes(value)),
+                    self.sgpr(mask).into(),
+                    Operand::Block(block_for(successors[1])),
+                ];
+                self.push(Inst::new(pseudo, &operands));
+                self.push(branch(Opcode::S_BRANCH, 0));
+            }
             Op::Ret => self.ret(value)?,
             Op::Unreachable => {}
             _ => return Err(self.unsupported(value)),
         }
         Ok(())
+    }
+
+    /// The register for the lanes that an `If`, `Else` or `Loop` turns off. Its readers are selected before it is.
+    pub fn saved_lanes(&mut self, value: Value) -> Reg {
+        if let Some(Src::Reg(reg)) = self.values[value] {
+            return reg;
+        }
+        let reg = self.mir.new_reg(Class::scalar(self.target.lane_mask_size()));
+        self.values[value] = Some(Src::Reg(reg));
+        reg
+    }
+
+    pub fn join_lanes(&mut self, value: Value) -> Src {
+        let [mask] = self.args(value);
+        let mask = self.sgpr(mask);
+        self.push(Inst { flags: InstFlags::SIDE_EFFECTS, ..Inst::new(Pseudo::Join, &[mask.into()]) });
+        Src::Undef(0)
     }
 
     /// Tests a uniform condition, and gives the branch that is taken if it holds.

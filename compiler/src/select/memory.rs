@@ -49,12 +49,13 @@ impl Selector<'_> {
 
     /// Emits a vector memory instruction.
     pub fn transfer(&mut self, opcode: Opcode, Site { address, mut access }: Site, data: Data<'_>) -> Src {
-        if address.flags.contains(Flags::GDS) {
-            self.set_m0(imm(0xffff));
-        } else if address.path == Path::Ds && self.target.generation() < Generation::Gfx9 {
-            // The limit that LDS addresses are checked against.
-            self.set_m0(imm(-1));
-        }
+        // `m0` holds the limit that GDS addresses are checked against, and before gfx9 LDS addresses too.
+        let limit = match address.path {
+            Path::Ds if address.flags.contains(Flags::GDS) => Some(0xffff),
+            Path::Ds if self.target.generation() < Generation::Gfx9 => Some(-1),
+            _ => None,
+        };
+        limit.inspect(|&limit| self.set_m0(imm(limit)));
         let mut inst = Inst::new(opcode, &[]);
         let resource = address.resource.map(|src| self.scalar_operand(src, &mut inst));
         let scalar = match (address.path, address.scalar) {
@@ -77,6 +78,7 @@ impl Selector<'_> {
             inst.operands.extend(matches!(address.path, Path::Global | Path::Scratch).then_some(scalar));
         }
         inst.operands.extend(tied.map(Operand::tied));
+        inst.operands.extend(limit.map(|_| Operand::implicit(isa::Reg::M0)));
         inst.mods.offset = address.offset;
         inst.mods.flags = address.flags;
         access.loads |= result.is_some();

@@ -107,6 +107,7 @@ impl<'a> Selector<'a> {
     fn new(ir: &'a ir::Function, module: &'a ir::Module, target: &'a Target, options: &'a Options) -> Self {
         let mut mir = mir::Function::new(&module.symbols[ir.symbol].name, ir.line, ir.conv);
         mir.abi = abi::Entry::new(ir, target, options.os, options.code_object_version);
+        mir.budget = mir::Budget::new(ir, target);
         for data in ir.blocks.values() {
             let successors = data.succs.iter().copied().map(block_for).collect();
             mir.blocks.push(mir::BlockData { name: data.name.clone(), successors, ..Default::default() });
@@ -201,6 +202,7 @@ impl<'a> Selector<'a> {
         let inst = self.def(value);
         match inst.op {
             Op::Phi => Some(self.phi(value)),
+            Op::Join => Some(self.join_lanes(value)),
             Op::Bitcast => Some(self.get(inst.args[0])),
             Op::ExtractValue(index) => {
                 let results = self.get(inst.args[0]);

@@ -65,6 +65,7 @@ impl<'a> Selector<'a> {
             // Small negative integers are inline constants only when sign-extended.
             Op::Const(_) if ty.is_int() => imm(self.ir.signed_constant(value).unwrap_or(0)),
             Op::Const(bits) => imm(bits as i64),
+            Op::If | Op::Else | Op::Loop => Src::Reg(self.saved_lanes(value)),
             Op::Undef => Src::Undef(size),
             Op::Global(symbol) => self.global_address(symbol, ty),
             _ => self.values[value].expect("blocks are selected in an order that puts definitions first"),
