@@ -63,6 +63,7 @@ impl Pipeline<'_> {
         self.pass("schedule", function, schedule::run)?;
         regalloc::assign::run(function, self.target)?;
         self.after("allocate", function)?;
+        self.pass("compare-to-exec", function, flow::compare::run)?;
         self.pass("layout", function, flow::layout::run)?;
         self.pass("propagate-copies", function, regalloc::copies::propagate)?;
         self.pass("lower-copies", function, regalloc::copies::lower)

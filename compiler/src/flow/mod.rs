@@ -8,6 +8,7 @@
 //! that must be scalar, and [`exec`] turns the structure into instructions. After allocation [`layout`] orders the
 //! blocks, and [`remove_skips`] drops the branches over code that is cheaper to run with no lanes.
 
+pub mod compare;
 pub mod exec;
 mod irreducible;
 pub mod layout;
@@ -17,6 +18,8 @@ mod nest;
 mod repair;
 mod routes;
 mod structurise;
+#[cfg(test)]
+mod tests;
 mod uniformity;
 pub mod waterfall;
 

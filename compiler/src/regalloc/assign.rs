@@ -221,7 +221,7 @@ impl<'a> File<'a> {
     fn resolve(&self, hint: Hint) -> Option<usize> {
         match hint {
             Hint::Unit(unit) => Some(usize::from(unit % 256)),
-            Hint::Beside(other) => self.index(other),
+            Hint::Beside(other, distance) => self.index(other)?.checked_add_signed(distance.into()),
         }
     }
 
@@ -231,12 +231,12 @@ impl<'a> File<'a> {
 
     fn choose(&mut self, vreg: VReg) -> Option<usize> {
         let class = self.function.classes[vreg];
-        let mut free = Mask::multiples(class.alignment(self.target));
+        let mut free = !Mask::default();
         for (lane, segments) in (0..).zip(self.intervals.of(vreg)) {
             let taken = segments.iter().fold(Mask::default(), |all, segment| all | self.matrix.taken(segment.slots()));
             free = free & (!taken).lowered(lane);
         }
-        let legal = self.allowed.runs(class.size);
+        let legal = self.allowed.runs(class.size) & Mask::multiples(class.alignment(self.target));
         let is_vcc = |index| self.bank == Bank::Scalar && index == 106 && class.size <= 2;
         let is_legal = |&index: &usize| legal.contains(index) || is_vcc(index);
         let mut hinted =

@@ -1,7 +1,7 @@
 //! What each virtual register would gain from particular physical ones, and what it would cost to spill.
 
 use cranelift_entity::EntityRef;
-use isa::{Form, Format, Opcode, Target, Traits};
+use isa::{Form, Format, Modifiers, Opcode, Target};
 use smallvec::SmallVec;
 
 use super::live::is_allocatable;
@@ -13,8 +13,8 @@ use crate::mir::{Bank, Block, Function, Inst, Operand, Pseudo, Reg, RegFlags, VR
 pub enum Hint {
     /// At this unit.
     Unit(u16),
-    /// Wherever another does.
-    Beside(VReg),
+    /// So many registers after where another does.
+    Beside(VReg, i8),
 }
 
 /// How a virtual register is used.
@@ -55,7 +55,7 @@ pub fn collect(function: &Function, target: &Target, loops: &Loops<Block>) -> Ve
         }
     }
     for usage in &mut usages {
-        let rank = |&(hint, weight): &(Hint, f32)| (matches!(hint, Hint::Beside(_)), !weight.to_bits(), hint);
+        let rank = |&(hint, weight): &(Hint, f32)| (matches!(hint, Hint::Beside(..)), !weight.to_bits(), hint);
         usage.hints.sort_unstable_by_key(rank);
         usage.hints.extend(usage.shortens.filter(|_| usage.hints.is_empty()).map(|hint| (hint, 0.0)));
     }
@@ -82,7 +82,7 @@ fn copy_hint(function: &Function, target: &Target, own: Reg, other: Reg) -> Opti
         }
         Reg::Virtual { vreg: beside, offset: at, .. } => {
             let is_alike = at == offset && function.classes[beside].size == class.size;
-            (is_alike && beside != vreg).then_some(Hint::Beside(beside))
+            (is_alike && beside != vreg).then_some(Hint::Beside(beside, 0))
         }
     }
 }
@@ -91,24 +91,25 @@ fn copy_hint(function: &Function, target: &Target, own: Reg, other: Reg) -> Opti
 fn encoding_hints(function: &Function, target: &Target, inst: &Inst, mut give: impl FnMut(VReg, Hint)) {
     let Some(opcode) = inst.opcode() else { return };
     let whole = |operand: &Operand| operand.reg().filter(|&reg| reg.size() == function.class(reg).size)?.vreg();
-    let mut pair = |a: &Operand, b: &Operand| {
-        if let Some((a, b)) =
-            whole(a).zip(whole(b)).filter(|&(a, b)| function.classes[a].size == function.classes[b].size)
+    let mut share = |own: &Operand, other: &Operand| {
+        if let (Some(Reg::Virtual { vreg, offset, .. }), Some(Reg::Virtual { vreg: beside, offset: at, .. })) =
+            (own.reg(), other.reg())
+            && vreg != beside
+            && function.classes[vreg].bank == function.classes[beside].bank
         {
-            give(a, Hint::Beside(b));
-            give(b, Hint::Beside(a));
+            give(vreg, Hint::Beside(beside, at as i8 - offset as i8));
         }
     };
-    match &inst.operands[..] {
-        [dst, src] if inst.traits().intersects(Traits::WRITES_EXEC) && !inst.has_operand(RegFlags::EARLY_CLOBBER) => {
-            whole(dst).zip(whole(src)).into_iter().for_each(|(dst, src)| give(dst, Hint::Beside(src)));
+    let is_short = |bits: &i64| !(-16..=64).contains(bits) && i16::try_from(*bits).is_ok();
+    match (opcode, &inst.operands[..]) {
+        (_, [dst, src]) if inst.changes_exec() && !inst.has_operand(RegFlags::EARLY_CLOBBER) => share(dst, src),
+        (Opcode::S_ADD_I32 | Opcode::S_MUL_I32, [dst, src, Operand::Imm(bits)]) if is_short(bits) => {
+            share(dst, src);
+            share(src, dst);
         }
-        [dst, src, Operand::Imm(bits)] | [dst, Operand::Imm(bits), src]
-            if matches!(opcode, Opcode::S_ADD_I32 | Opcode::S_MUL_I32) =>
-        {
-            if !(-16..=64).contains(bits) && i16::try_from(*bits).is_ok() {
-                pair(dst, src);
-            }
+        (Opcode::V_FMA_F32 | Opcode::V_MAD_F32, [dst, _, _, addend]) if inst.mods == Modifiers::default() => {
+            share(dst, addend);
+            share(addend, dst);
         }
         _ if inst.form == Form::E64 && target.has_e32(opcode) => {
             let masks = vcc_operands(function, target, inst, opcode);
@@ -129,7 +130,7 @@ fn vcc_operands(function: &Function, target: &Target, inst: &Inst, opcode: Opcod
     let first = if inst.format() == Some(Format::Vopc) { 1 } else { 1 + usize::from(masks.contains(&1)) };
     let is_vector = |index: usize| inst.operands[index].reg().is_some_and(|reg| function.bank(reg) == Bank::Vector);
     let can_swap = || opcode.swapped().is_some_and(|swapped| target.has_e32(swapped));
-    let is_plain = inst.mods == isa::Modifiers::default();
+    let is_plain = inst.mods == Modifiers::default();
     if !masks.is_empty() && is_plain && (is_vector(first + 1) || is_vector(first) && can_swap()) {
         masks
     } else {
