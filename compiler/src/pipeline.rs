@@ -47,6 +47,7 @@ pub fn compile(pipeline: &mut Pipeline<'_>, ir: &mut ir::Function) -> Result<mir
     frame::run(code, target)?;
     pipeline.after("frame", code)?;
     pipeline.pass("shrink", code, fold::shrink::run)?;
+    crate::late::run(pipeline, code)?;
     Ok(function)
 }
 

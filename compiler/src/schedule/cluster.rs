@@ -25,7 +25,7 @@ struct Candidate {
 pub fn memory(graph: &mut Graph, function: &Function, target: &Target, insts: &[Inst]) {
     for loads in [true, false].into_iter().filter(|&loads| loads || target.generation() >= Generation::Gfx11) {
         let mut candidates = Vec::new();
-        for (node, data) in (0..).zip(&graph.nodes) {
+        for (node, data) in (0..).zip(&graph.nodes).filter(|(_, data)| data.insts().len() == 1) {
             let inst = &insts[data.insts().start];
             let access = function.access(inst).filter(|access| if loads { access.loads } else { access.stores });
             if let Some((access, address)) = access.and_then(|access| Some((access, Address::of(function, inst)?))) {

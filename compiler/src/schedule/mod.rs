@@ -5,7 +5,7 @@
 //! fills the region from both ends. The aim is the most waves that the function can have at all: a new order that
 //! needs more registers than that allows, and more than the old order, is dropped.
 
-mod cluster;
+pub mod cluster;
 mod graph;
 mod list;
 mod memory;

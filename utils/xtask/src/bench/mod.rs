@@ -3,6 +3,7 @@
 //! A benchmark is a module with a function that writes its input under [`Bench::scratch`] and calls [`Bench::race`],
 //! and a line in [`BENCHMARKS`].
 
+mod compiler;
 mod lit;
 mod measure;
 
@@ -18,6 +19,7 @@ type Benchmark = fn(&Bench) -> Result<()>;
 
 #[rustfmt::skip]
 const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("llc", compiler::run),
     ("lit", lit::run),
 ];
 
