@@ -111,11 +111,10 @@ impl Coalescer<'_> {
                 }
             }
         }
-        let bounds = &self.intervals.bounds;
         for (unit, segments) in self.intervals.segments.iter_mut().enumerate().skip(isa::Reg::UNITS) {
             let on_entry = if is_merged[unit] { unit as u32 + 1 } else { current[unit] };
             segments.retain(|segment| {
-                if segment.start % 2 == 0 && bounds.binary_search(&segment.start).is_ok() {
+                if segment.is_live_in() {
                     segment.value = on_entry;
                 }
                 segment.value != UNDEFINED

@@ -1,12 +1,12 @@
 //! What each virtual register would gain from particular physical ones, and what it would cost to spill.
 
 use cranelift_entity::EntityRef;
-use isa::{Form, Format, Modifiers, Opcode, Target};
+use isa::{Form, Modifiers, Opcode, Target};
 use smallvec::SmallVec;
 
 use super::live::is_allocatable;
 use crate::flow::Loops;
-use crate::mir::{Bank, Block, Function, Inst, Operand, Pseudo, Reg, RegFlags, VReg};
+use crate::mir::{Block, Function, Inst, Operand, Pseudo, Reg, RegFlags, VReg};
 
 /// Where a register would like to start.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -127,13 +127,10 @@ fn vcc_operands(function: &Function, target: &Target, inst: &Inst, opcode: Opcod
     let described = opcode.info().operands();
     let is_mask = |index: &usize| described[*index].ty == isa::ValueType::Mask;
     let masks: SmallVec<[usize; 2]> = (0..described.len()).filter(is_mask).collect();
-    let first = if inst.format() == Some(Format::Vopc) { 1 } else { 1 + usize::from(masks.contains(&1)) };
-    let is_vector = |index: usize| inst.operands[index].reg().is_some_and(|reg| function.bank(reg) == Bank::Vector);
-    let can_swap = || opcode.swapped().is_some_and(|swapped| target.has_e32(swapped));
-    let is_plain = inst.mods == Modifiers::default();
-    if !masks.is_empty() && is_plain && (is_vector(first + 1) || is_vector(first) && can_swap()) {
-        masks
-    } else {
-        SmallVec::new()
-    }
+    let mut sources: SmallVec<[Operand; 4]> =
+        inst.operands.iter().copied().filter(|operand| !operand.is_def()).collect();
+    let is_short = !masks.is_empty()
+        && inst.mods == Modifiers::default()
+        && function.short_opcode(opcode, &mut sources, target).is_some();
+    if is_short { masks } else { SmallVec::new() }
 }

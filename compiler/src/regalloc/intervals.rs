@@ -21,6 +21,11 @@ pub struct Segment {
 }
 
 impl Segment {
+    /// Whether it starts with its block, and not at a write.
+    pub fn is_live_in(self) -> bool {
+        self.start % 2 == 0
+    }
+
     pub fn slots(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
@@ -76,7 +81,7 @@ impl Intervals {
         let mut segments = builder.segments;
         // A virtual dword that nothing writes holds no value worth keeping.
         for unit in live_in.into_iter().filter(|&unit| unit >= isa::Reg::UNITS) {
-            if segments[unit].iter().all(|segment| bounds.binary_search(&segment.start).is_ok()) {
+            if segments[unit].iter().all(|segment| segment.is_live_in()) {
                 segments[unit].clear();
             }
         }
@@ -143,10 +148,13 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn step_back(&mut self, inst: &Inst, slot: u32) {
-        let early = inst.has_operand(RegFlags::EARLY_CLOBBER) && !inst.has_operand(RegFlags::TIED);
-        inst.defs()
-            .for_each(|reg| self.units.of(reg).for_each(|unit| self.close(unit, slot + u32::from(!early), slot + 2)));
-        inst.each_input(|reg| self.units.of(reg).for_each(|unit| self.open(unit, slot + 1)));
+        inst.defs().for_each(|reg| self.units.of(reg).for_each(|unit| self.close(unit, slot + 1, slot + 2)));
+        // An early-clobber output is kept apart from the inputs by making them last through the writing slot.
+        let is_early = inst.has_operand(RegFlags::EARLY_CLOBBER);
+        inst.each_input(|reg| {
+            let lasts = is_early && !inst.defs().any(|output| output.overlaps(reg));
+            self.units.of(reg).for_each(|unit| self.open(unit, slot + 1 + u32::from(lasts)));
+        });
     }
 
     fn open(&mut self, unit: usize, end: u32) {

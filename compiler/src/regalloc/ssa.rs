@@ -61,9 +61,12 @@ fn lower_tuple(tuple: &Inst, out: &mut Vec<Inst>) {
 }
 
 fn untie(mut inst: Inst, out: &mut Vec<Inst>) {
-    if let Some(index) = inst.operands.iter().position(|operand| operand.flags().contains(RegFlags::TIED)) {
-        let (input, flags) = (inst.reg(index), inst.operands[index].flags());
-        let shared = inst.reg(0).slice(0, input.size());
+    for index in 0..inst.operands.len() {
+        let Operand::Reg(input, flags) = inst.operands[index] else { continue };
+        if !flags.contains(RegFlags::TIED) {
+            continue;
+        }
+        let shared = inst.reg(flags.tie()).slice(0, input.size());
         if !flags.contains(RegFlags::UNDEF) {
             out.push(Inst::copy(shared, input));
         }

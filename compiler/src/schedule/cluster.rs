@@ -15,6 +15,7 @@ const REACH: usize = 8;
 struct Candidate {
     node: u32,
     address: Address,
+    /// The pointer that its address is derived from.
     object: Option<u32>,
     /// The length and bytes of the cluster that it ends so far.
     chain: Option<(u32, u32)>,
@@ -29,7 +30,7 @@ pub fn memory(graph: &mut Graph, function: &Function, target: &Target, insts: &[
             let inst = &insts[data.insts().start];
             let access = function.access(inst).filter(|access| if loads { access.loads } else { access.stores });
             if let Some((access, address)) = access.and_then(|access| Some((access, Address::of(function, inst)?))) {
-                candidates.push(Candidate { node, address, object: access.object, chain: None });
+                candidates.push(Candidate { node, address, object: access.base, chain: None });
             }
         }
         candidates.sort_by_cached_key(|candidate| {

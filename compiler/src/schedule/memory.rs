@@ -3,7 +3,6 @@
 use isa::{Format, Opcode, Traits};
 use smallvec::SmallVec;
 
-use crate::ir::AddressSpace;
 use crate::mir::{Access, Function, Inst, InstFlags, Operand, Pseudo, RegFlags};
 
 /// Where an instruction accesses memory: some registers and a constant.
@@ -110,13 +109,7 @@ impl Touch<'_> {
     pub fn conflicts_with(&self, other: &Touch) -> bool {
         let (Some(a), Some(b)) = (self.access, other.access) else { return self.stores || other.stores };
         (self.stores || other.stores)
-            && spaces_overlap(a.space, b.space)
-            && a.object.zip(b.object).is_none_or(|(a, b)| a == b)
+            && a.may_overlap(b)
             && !self.address.as_ref().zip(other.address.as_ref()).is_some_and(|(a, b)| a.is_apart_from(b))
     }
-}
-
-fn spaces_overlap(a: AddressSpace, b: AddressSpace) -> bool {
-    let is_device = |space| !matches!(space, AddressSpace::LOCAL | AddressSpace::PRIVATE | AddressSpace::REGION);
-    a == b || a == AddressSpace::FLAT || b == AddressSpace::FLAT || is_device(a) && is_device(b)
 }
