@@ -304,6 +304,7 @@ impl Function {
             Op::Buffer(buffer) => always_if(matches!(buffer.kind, BufferKind::Atomic(_) | BufferKind::CmpSwap)),
             Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::GlobalAtomicFAdd | Op::Call(_) => Divergence::Always,
             Op::If | Op::Else | Op::Loop => Divergence::Always,
+            Op::Matrix(_) => Divergence::Always,
             Op::Intrinsic(intrinsic) => intrinsic.info().divergence,
             _ => Divergence::Operands,
         }

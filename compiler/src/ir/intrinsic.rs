@@ -18,6 +18,8 @@
 //! | `*` | any type |
 //! | `#` | a constant integer |
 
+use isa::Traits;
+
 use super::{Divergence, Effects};
 
 /// What is known of an intrinsic.
@@ -68,6 +70,22 @@ impl Intrinsic {
     pub fn info(self) -> &'static IntrinsicInfo {
         &TABLE[self as usize]
     }
+}
+
+/// The operands of the intrinsic for a matrix instruction, which is named after it, if it has `count` of them.
+pub fn matrix_operands(opcode: isa::Opcode, count: usize) -> Option<&'static str> {
+    let info = opcode.info();
+    Some(match (info.is(Traits::MFMA), info.is(Traits::READS_DEST), count) {
+        _ if !info.is(Traits::MFMA | Traits::WMMA) || info.is(Traits::SIZED_BY_FORMAT) => return None,
+        (true, false, 6) => "**T###",
+        (true, true, 6) => "**Ti##",
+        (false, false, 3) => "**T",
+        (false, false, 4) => "**T#",
+        (false, false, 6) => "#*#*T#",
+        (false, true, 4) => "**TN",
+        (false, true, 7) => "#*#*TN#",
+        _ => return None,
+    })
 }
 
 intrinsics! {
@@ -157,6 +175,27 @@ intrinsics! {
     SadHiU8 "sad.hi.u8" "i:iii" Operands Pure V_SAD_HI_U8;
     SadU16 "sad.u16" "i:iii" Operands Pure V_SAD_U16;
     MsadU8 "msad.u8" "i:iii" Operands Pure V_MSAD_U8;
+    QsadPkU16U8 "qsad.pk.u16.u8" "l:lil" Operands Pure V_QSAD_PK_U16_U8;
+    MqsadPkU16U8 "mqsad.pk.u16.u8" "l:lil" Operands Pure V_MQSAD_PK_U16_U8;
+    MqsadU32U8 "mqsad.u32.u8" "Q:liQ" Operands Pure V_MQSAD_U32_U8;
+
+    // Dot products. A last constant says whether the result saturates.
+    Fdot2 "fdot2" "f:HHf#" Operands Pure V_DOT2_F32_F16;
+    Fdot2F32Bf16 "fdot2.f32.bf16" "f:YYf#" Operands Pure V_DOT2_F32_BF16;
+    Fdot2F16F16 "fdot2.f16.f16" "h:HHh" Operands Pure V_DOT2_F16_F16;
+    Sdot2 "sdot2" "i:SSi#" Operands Pure V_DOT2_I32_I16;
+    Udot2 "udot2" "i:SSi#" Operands Pure V_DOT2_U32_U16;
+    Sdot4 "sdot4" "i:iii#" Operands Pure V_DOT4_I32_I8;
+    Udot4 "udot4" "i:iii#" Operands Pure V_DOT4_U32_U8;
+    Sdot8 "sdot8" "i:iii#" Operands Pure V_DOT8_I32_I4;
+    Udot8 "udot8" "i:iii#" Operands Pure V_DOT8_U32_U4;
+    Dot4Fp8Fp8 "dot4.f32.fp8.fp8" "f:iif" Operands Pure V_DOT4_F32_FP8_FP8;
+    Dot4Fp8Bf8 "dot4.f32.fp8.bf8" "f:iif" Operands Pure V_DOT4_F32_FP8_BF8;
+    Dot4Bf8Fp8 "dot4.f32.bf8.fp8" "f:iif" Operands Pure V_DOT4_F32_BF8_FP8;
+    Dot4Bf8Bf8 "dot4.f32.bf8.bf8" "f:iif" Operands Pure V_DOT4_F32_BF8_BF8;
+    // Each factor follows a constant that says whether it is signed.
+    Sudot4 "sudot4" "i:#i#ii#" Operands Pure V_DOT4_I32_IU8;
+    Sudot8 "sudot8" "i:#i#ii#" Operands Pure V_DOT8_I32_IU4;
 
     // Across lanes.
     MbcntLo "mbcnt.lo" "i:ii" Always Pure V_MBCNT_LO_U32_B32;
@@ -200,6 +239,23 @@ intrinsics! {
     GetReg "s.getreg" "i:#" Never Ordered S_GETREG_B32;
     SetReg "s.setreg" ":#i" Operands Ordered S_SETREG_B32;
     SendMsg "s.sendmsg" ":#i" Operands Ordered;
+    SendMsgHalt "s.sendmsghalt" ":#i" Operands Ordered;
+    WaitLoadcnt "s.wait.loadcnt" ":#" Operands Ordered S_WAIT_LOADCNT;
+    WaitStorecnt "s.wait.storecnt" ":#" Operands Ordered S_WAIT_STORECNT;
+    WaitDscnt "s.wait.dscnt" ":#" Operands Ordered S_WAIT_DSCNT;
+    WaitKmcnt "s.wait.kmcnt" ":#" Operands Ordered S_WAIT_KMCNT;
+    WaitExpcnt "s.wait.expcnt" ":#" Operands Ordered S_WAIT_EXPCNT;
+    WaitSamplecnt "s.wait.samplecnt" ":#" Operands Ordered S_WAIT_SAMPLECNT;
+    WaitBvhcnt "s.wait.bvhcnt" ":#" Operands Ordered S_WAIT_BVHCNT;
+    BarrierSignal "s.barrier.signal" ":#" Operands Writes S_BARRIER_SIGNAL;
+    BarrierWait "s.barrier.wait" ":#" Operands Writes S_BARRIER_WAIT;
+    DcacheInv "s.dcache.inv" ":" Operands Writes S_DCACHE_INV;
+    DcacheInvVol "s.dcache.inv.vol" ":" Operands Writes S_DCACHE_INV_VOL;
+    DcacheWb "s.dcache.wb" ":" Operands Writes S_DCACHE_WB;
+    DcacheWbVol "s.dcache.wb.vol" ":" Operands Writes S_DCACHE_WB_VOL;
+    Wbinvl1 "buffer.wbinvl1" ":" Operands Writes BUFFER_WBINVL1;
+    Wbinvl1Vol "buffer.wbinvl1.vol" ":" Operands Writes BUFFER_WBINVL1_VOL;
+    Wbinvl1Sc "buffer.wbinvl1.sc" ":" Operands Writes BUFFER_WBINVL1_SC;
     MemTime "s.memtime" "l:" Never Ordered S_MEMTIME;
     MemRealTime "s.memrealtime" "l:" Never Ordered S_MEMREALTIME;
 }

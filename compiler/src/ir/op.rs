@@ -119,6 +119,8 @@ pub enum Op {
     /// LLVM 9's `llvm.amdgcn.global.atomic.fadd`: `pointer, value`.
     GlobalAtomicFAdd,
     Intrinsic(Intrinsic),
+    /// An MFMA or WMMA, with the operands of its intrinsic: see [`matrix_operands`](super::matrix_operands).
+    Matrix(isa::Opcode),
     /// A call or inline assembly. The operands are the arguments, then the pointer if the call is indirect.
     Call(CallId),
 
@@ -400,6 +402,7 @@ impl Op {
             Op::Buffer(_) | Op::GlobalAtomicFAdd | Op::Call(_) => Effects::Writes,
             Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_) => Effects::Writes,
             Op::Intrinsic(intrinsic) => intrinsic.info().effects,
+            Op::Matrix(_) => Effects::Convergent,
             Op::Join => Effects::Ordered,
             _ if self.is_terminator() => Effects::Ordered,
             _ => Effects::Pure,

@@ -87,6 +87,13 @@ fn generic(name: &str) -> Option<(Op, &'static str)> {
     })
 }
 
+/// The instruction that a matrix intrinsic is named after, and the signature of its `count` operands.
+fn matrix(name: &str, count: usize) -> Option<(isa::Opcode, &'static str)> {
+    let name = Some(name.trim_end_matches(".tied")).filter(|name| name.contains("mma") || name.contains("mfma"))?;
+    let opcode = isa::Opcode::from_name(&format!("v_{}", name.replace('.', "_")))?;
+    Some((opcode, crate::ir::matrix_operands(opcode, count)?))
+}
+
 fn reduction(name: &str) -> Option<Op> {
     Some(match name {
         "add" => Op::Add,
@@ -162,6 +169,10 @@ impl<'a> Parser<'a> {
             let values = self.emit_results(op, &site.results, args);
             self.function[self.body.insts[first]].flags = site.flags;
             return Ok(Some(values));
+        }
+        if let Some((opcode, operands)) = target_name.and_then(|name| matrix(name, site.args.len())) {
+            self.check(site, &["T:", operands].concat())?;
+            return Ok(Some(self.emit_results(Op::Matrix(opcode), &site.results, &site.args)));
         }
         match target_name {
             Some(name) if name.contains("buffer.") => self.buffer(name, site),

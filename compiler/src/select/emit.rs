@@ -159,9 +159,7 @@ impl Selector<'_> {
             } else {
                 Class::vector(info.size(self.target))
             });
-            let is_early = self.target.has(Feature::MadIntraFwdBug)
-                && matches!(opcode, Opcode::V_MAD_U64_U32 | Opcode::V_MAD_I64_I32)
-                && !is_mask(info);
+            let is_early = !is_mask(info) && self.writes_early(opcode);
             inst.operands.push(Operand::Reg(
                 reg,
                 if is_early { RegFlags::DEF | RegFlags::EARLY_CLOBBER } else { RegFlags::DEF },
@@ -176,6 +174,14 @@ impl Selector<'_> {
             self.push(Inst::copy(carry, self.target.vcc()));
         }
         results
+    }
+
+    /// Whether an instruction may write part of its result before it has read all its sources.
+    fn writes_early(&self, opcode: Opcode) -> bool {
+        match opcode {
+            Opcode::V_MAD_U64_U32 | Opcode::V_MAD_I64_I32 => self.target.has(Feature::MadIntraFwdBug),
+            _ => matches!(opcode, Opcode::V_QSAD_PK_U16_U8 | Opcode::V_MQSAD_PK_U16_U8 | Opcode::V_MQSAD_U32_U8),
+        }
     }
 
     /// An input with its modifiers done by instructions of their own.

@@ -1,7 +1,7 @@
 //! Target intrinsics. Most are one instruction, which their row of the IR's table names.
 
 use isa::object::Os;
-use isa::{Feature, Flags, Generation, Modifiers, Opcode as O, Opcode};
+use isa::{Feature, Flags, Generation, Opcode as O, Opcode, Traits};
 use smallvec::SmallVec;
 
 use super::emit::Input;
@@ -89,11 +89,19 @@ impl Selector<'_> {
             &[only] => only,
             several => *several.get(precision(self.ir.ty(*args.first()?))?)?,
         };
-        if opcode.info().format.is_valu() {
-            let srcs: SmallVec<[Input; 4]> = args.iter().map(|&arg| self.input(arg)).collect();
-            return Some(self.vector(opcode, &srcs, Modifiers::default())[0]);
-        }
         let kinds = intrinsic.info().signature.rsplit(':').next()?.bytes();
+        if opcode.info().format.is_valu() {
+            let (mut srcs, mut mods) = (SmallVec::<[Input; 4]>::new(), isa::Inst::new(opcode, &[]).mods);
+            for (position, (&arg, kind)) in args.iter().zip(kinds).enumerate() {
+                match kind {
+                    b'#' if position + 1 == args.len() => mods.flags.set(Flags::CLAMP, self.ir.constant(arg)? != 0),
+                    b'#' => mods.neg |= (self.ir.constant(arg)? as u8 & 1) << srcs.len(),
+                    _ if opcode.info().is(Traits::DOT) => srcs.push(self.get(arg).into()),
+                    _ => srcs.push(self.input(arg)),
+                }
+            }
+            return Some(self.vector(opcode, &srcs, mods)[0]);
+        }
         let operand = |(&arg, kind)| match (self.get(arg), kind) {
             (Src::Imm(bits, _), b'#') => Operand::Imm(bits),
             (src, _) => self.sgpr(src).into(),
@@ -142,10 +150,13 @@ impl Selector<'_> {
             I::DebugTrap if self.options.os == Os::Hsa => self.effect(O::S_TRAP, &[Operand::Imm(DEBUG_TRAP)]),
             I::DebugTrap => Src::Undef(0),
             I::Trap | I::EndProgram => self.effect(O::S_ENDPGM, &[]),
-            I::SendMsg => {
+            I::SendMsg | I::SendMsgHalt => {
                 let [message, payload] = self.args(value);
                 self.set_m0(payload);
-                self.effect(O::S_SENDMSG, &[Operand::Imm(message.constant()?)])
+                self.effect(
+                    if intrinsic == I::SendMsg { O::S_SENDMSG } else { O::S_SENDMSGHALT },
+                    &[Operand::Imm(message.constant()?)],
+                )
             }
             _ => return None,
         })

@@ -21,6 +21,7 @@ mod fuse;
 mod integer;
 mod intrinsic;
 mod lanes;
+mod matrix;
 mod memory;
 mod opcodes;
 mod scalar_load;
@@ -226,6 +227,7 @@ impl<'a> Selector<'a> {
             Op::CmpXchg(how) => self.atomic(value, None, how),
             Op::GlobalAtomicFAdd => self.global_float_add(value),
             Op::Fence(how) => Some(self.fence(how)),
+            Op::Matrix(opcode) => self.matrix(value, opcode),
             Op::Buffer(buffer) => self.buffer(value, buffer),
             Op::Intrinsic(intrinsic) => self.intrinsic(value, intrinsic),
             op if inst.ty.is_float() => self.float(value, op),
@@ -245,6 +247,7 @@ impl<'a> Selector<'a> {
             if inst.ty == ir::Type::VOID { inst.args.last().map_or(inst.ty, |&arg| self.ir.ty(arg)) } else { inst.ty };
         let what = match inst.op {
             Op::Intrinsic(intrinsic) => format!("this use of `llvm.amdgcn.{}`", intrinsic.info().name),
+            Op::Matrix(opcode) => format!("this use of `{}`", opcode.name()),
             Op::Buffer(_) => format!("this buffer operation on {ty}"),
             op => {
                 format!("`{}` of {ty}", format!("{op:?}").split(['(', ' ']).next().unwrap_or_default().to_lowercase())
