@@ -10,6 +10,8 @@ pub mod frame;
 pub mod ir;
 mod late;
 pub mod llc;
+pub mod legalise;
+mod opt;
 pub mod mir;
 pub mod parse;
 pub mod pipeline;

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{
-    AddressSpace, Attributes, BufferKind, Call, CallId, CallingConv, Divergence, Flags, KernelArg, Kind, Op, Param,
-    Symbol, Type,
+    AddressSpace, Attributes, BufferKind, Call, CallId, Callee, CallingConv, Divergence, Flags, KernelArg, Kind, Op,
+    Param, Symbol, Type,
 };
 
 /// An argument, constant or instruction.
@@ -85,6 +85,8 @@ pub struct Function {
     pub kernel_args: Vec<KernelArg>,
     /// The bytes of LDS that legalisation allocated.
     pub lds_size: u32,
+    /// Where the LDS variables that it names are.
+    pub lds_addresses: FxHashMap<Symbol, u32>,
     /// Every value ever made. An instruction that is in no block of the layout is dead.
     pub values: PrimaryMap<Value, Inst>,
     /// Every block ever made.
@@ -111,6 +113,7 @@ impl Function {
             results: Vec::new(),
             kernel_args: Vec::new(),
             lds_size: 0,
+            lds_addresses: FxHashMap::default(),
             values: PrimaryMap::new(),
             blocks: PrimaryMap::new(),
             layout: Vec::new(),
@@ -179,6 +182,23 @@ impl Function {
         match ty.kind {
             Kind::Tuple(index) => &self.tuples[usize::from(index)],
             _ => &[],
+        }
+    }
+
+    /// Takes the table of values, so that a pass can fill a new one.
+    pub fn take_values(&mut self) -> PrimaryMap<Value, Inst> {
+        self.constants.clear();
+        let room = PrimaryMap::with_capacity(self.values.len() * 5 / 4 + 16);
+        std::mem::replace(&mut self.values, room)
+    }
+
+    /// Whether an instruction must run even if its result is unused.
+    pub fn must_run(&self, value: Value) -> bool {
+        match self[value].op {
+            Op::Call(call) if let Callee::Asm(asm) = &self.calls[call].callee => {
+                asm.side_effects || self[value].ty == Type::VOID || asm.constraints.contains("{memory}")
+            }
+            op => op.has_side_effects(),
         }
     }
 

@@ -80,7 +80,7 @@ pub struct Variable {
     pub bytes: Vec<u8>,
     /// Addresses within the initial value, by rising offset.
     pub relocations: Vec<Relocation>,
-    /// For an LDS variable, the address that it has in every kernel.
+    /// The address that `!absolute_symbol` gives to an LDS variable.
     pub address: Option<u32>,
 }
 

@@ -369,6 +369,19 @@ impl Op {
         matches!(self, Op::Const(_) | Op::Undef | Op::Global(_))
     }
 
+    /// Whether this is one of the operations that legalisation always replaces.
+    pub fn is_abstract(self) -> bool {
+        use Op::*;
+        matches!(self, UDiv | SDiv | URem | SRem | Abs | SAddOverflow | SSubOverflow | UMulOverflow | SMulOverflow)
+            || matches!(
+                self,
+                Ctlz | Cttz | ByteSwap | FShl | FDiv | FRem | FMulAdd | CopySign | MinimumNum | MaximumNum
+            )
+            || matches!(self, Round | Sqrt | Exp | Exp2 | Exp10 | Log | Log2 | Log10 | Sin | Cos | Pow | Powi | Frexp)
+            || matches!(self, IsFpClass | FpToUiSat | FpToSiSat | AddrSpaceCast | Freeze | InsertElement | Shuffle)
+            || matches!(self, MemCopy(..) | MemMove(..) | MemSet(_) | Switch)
+    }
+
     /// Whether the first two operands may be exchanged.
     pub fn is_commutative(self) -> bool {
         use Op::*;

@@ -51,6 +51,15 @@ impl AddressSpace {
         matches!(self, Self::CONSTANT | Self::CONSTANT_32)
     }
 
+    /// Whether a pointer into this space and one into `other` can reach the same memory.
+    pub fn may_alias(self, other: Self) -> bool {
+        let is_apart = |space| matches!(space, Self::REGION | Self::LOCAL | Self::PRIVATE);
+        match (self, other) {
+            (Self::FLAT, space) | (space, Self::FLAT) => space != Self::REGION,
+            _ => self == other || !is_apart(self) && !is_apart(other),
+        }
+    }
+
     /// The value of an invalid pointer, which differs from 0 where 0 is a usable address.
     pub fn invalid_pointer(self) -> u64 {
         if matches!(self, Self::REGION | Self::LOCAL | Self::PRIVATE) { u32::MAX.into() } else { 0 }
@@ -224,6 +233,15 @@ impl Type {
             Kind::BFloat => bf16::from_f64(number).to_bits().into(),
             Kind::Float => (number as f32).to_bits().into(),
             _ => number.to_bits(),
+        }
+    }
+
+    /// The least positive number of this floating-point type that is not denormal.
+    pub fn smallest_normal(self) -> f64 {
+        match self.kind {
+            Kind::Half => f16::MIN_POSITIVE.to_f64(),
+            Kind::Double => f64::MIN_POSITIVE,
+            _ => f32::MIN_POSITIVE.into(),
         }
     }
 

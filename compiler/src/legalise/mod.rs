@@ -1,0 +1,125 @@
+//! Rewrites a function into the operations that selection has instructions for.
+//!
+//! The rules run inside [`opt::sweep`]. Each takes one step (a vector to its lanes, a wide integer to its halves, a
+//! division to multiplications), and what it makes is folded and lowered in turn.
+//!
+//! # What selection receives
+//!
+//! - No operation from `UDiv` on in [`Op`], and no undefined or dead block.
+//! - A value is an i1, or a bit pattern packed into 32-bit registers whose spare bits are undefined. Extensions and
+//!   truncations go between any widths up to 64, and `Bitcast` is free.
+//! - Integer arithmetic is on i32; sums, logic, shifts and comparisons also on i64; logic also on i1. Floating-point
+//!   arithmetic is on f32 and f64. From gfx8 there are i16 and half, and from gfx9 pairs of them.
+//! - A shift of 32 or 64 bits takes its amount modulo the width. A conversion to i32 saturates, and NaN gives 0.
+//!   `MinNum` and `MaxNum` are the instructions: their operands are already quiet where the mode needs it.
+//! - Other vectors and wider integers are register tuples. Only memory operations, intrinsics, inline assembly,
+//!   `Bitcast`, `BuildVector` and `ExtractElement` with a constant index touch them.
+//! - The constant part of an address is the outermost `PtrAdd`. A load or store is one that its address space can do
+//!   at its alignment, and an atomic is one that the target has an instruction for.
+//! - Parameters, results and arguments are scalars of up to 64 bits or pairs of 16-bit values. A kernel has no
+//!   parameters: it loads them. LDS variables are constants. Every `Alloca` is in the entry block.
+
+mod abi;
+mod atomic;
+mod convert;
+mod divide;
+mod float;
+mod integer;
+mod intrinsic;
+mod lds;
+mod math;
+mod memory;
+mod pointer;
+mod switch;
+mod transfer;
+mod vector;
+mod wide;
+
+use isa::Target;
+
+use crate::ir::{Flags, Function, Module, Op, Type};
+use crate::opt::{self, Context, Expr, Lowering, Node, Stage};
+use crate::pipeline::Options;
+use crate::{Diagnostic, Result};
+
+const LOWERING: Lowering = Lowering { parameters: abi::parameters, instruction: lower, symbol: lds::address };
+
+/// Does the work that needs all of a module's functions at once.
+pub fn prepare(module: &mut Module, functions: &mut Vec<Function>, target: &Target) -> Result<()> {
+    lds::allocate(module, functions, target)
+}
+
+/// Legalises and simplifies one function.
+pub fn run(function: &mut Function, target: &Target, options: &Options) -> Result<()> {
+    let cx = context(function, target, options);
+    switch::lower(function);
+    opt::simplify_cfg(function);
+    opt::sweep(function, &cx, Stage::Early, &LOWERING)?;
+    opt::simplify_cfg(function);
+    let wants_more = opt::sweep(function, &cx, Stage::Late, &LOWERING)?;
+    if opt::simplify_cfg(function) || wants_more {
+        opt::sweep(function, &cx, Stage::Late, &LOWERING)?;
+        opt::simplify_cfg(function);
+    }
+    opt::remove_dead_code(function);
+    if options.verify { verify(function) } else { Ok(()) }
+}
+
+fn context<'a>(function: &Function, target: &'a Target, options: &Options) -> Context<'a> {
+    let attributes = &function.attributes;
+    let promises = [
+        ("unsafe-fp-math", Flags::CONTRACT | Flags::AFN | Flags::ARCP | Flags::REASSOC),
+        ("approx-func-fp-math", Flags::AFN),
+        ("no-nans-fp-math", Flags::NNAN),
+        ("no-infs-fp-math", Flags::NINF),
+        ("no-signed-zeros-fp-math", Flags::NSZ),
+    ];
+    let sizes = function.required_work_group_size.unwrap_or([crate::abi::max_work_group_size(function, target); 3]);
+    Context {
+        target,
+        os: options.os,
+        code_object_version: options.code_object_version,
+        source_results: function.results.clone(),
+        denormals: [Type::F32, Type::F64].map(|ty| attributes.denormals(ty)),
+        ieee_mode: function.ieee_mode(),
+        fast_math: promises.into_iter().filter(|(name, _)| attributes.is_true(name)).map(|(_, flags)| flags).collect(),
+        max_workitem_id: sizes.map(|size| size.clamp(1, 1024) - 1),
+    }
+}
+
+fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
+    match expr.op {
+        Op::Br | Op::CondBr | Op::Unreachable | Op::Alloca { .. } | Op::ExtractValue(_) | Op::Fence(_) => None,
+        Op::Ret | Op::Call(_) => abi::lower(expr),
+        Op::Load(_) | Op::Store(_) | Op::Buffer(_) => memory::lower(expr),
+        Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::GlobalAtomicFAdd => atomic::lower(expr),
+        Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_) => Some(transfer::lower(expr)),
+        Op::Intrinsic(intrinsic) => intrinsic::lower(expr, intrinsic),
+        Op::Select | Op::Freeze | Op::ExtractElement | Op::InsertElement | Op::Shuffle => vector::rearrange(expr),
+        _ if expr.args[0].ty().is_vector() => vector::lanewise(expr),
+        _ if expr.args[0].ty().space().is_some() => pointer::lower(expr),
+        Op::FpExt | Op::FpTrunc | Op::UiToFp | Op::SiToFp => convert::lower(expr),
+        Op::FpToUi | Op::FpToSi | Op::FpToUiSat | Op::FpToSiSat => convert::lower(expr),
+        _ if expr.args[0].ty().is_float() => float::lower(expr),
+        _ => integer::lower(expr),
+    }
+}
+
+/// Checks the function's structure, and that no arithmetic is left on a type without instructions.
+fn verify(function: &Function) -> Result<()> {
+    function.verify()?;
+    for value in function.insts() {
+        let inst = &function[value];
+        let takes_tuples = inst.op.effects() != crate::ir::Effects::Pure
+            || matches!(
+                inst.op,
+                Op::Bitcast | Op::BuildVector | Op::ExtractElement | Op::ExtractValue(_) | Op::Intrinsic(_)
+            );
+        let is_tuple = |ty: Type| ty.bits() > 64 || ty.is_vector() && ty.bits() > 32;
+        let types = || inst.args.iter().map(|&arg| function.ty(arg)).chain([inst.ty]);
+        if inst.op.is_abstract() || !takes_tuples && types().any(is_tuple) {
+            return Err(Diagnostic::new(inst.line, format!("legalisation left '{}' of type '{}'", inst.op, inst.ty)));
+        }
+    }
+    Ok(())
+}

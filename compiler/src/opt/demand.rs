@@ -1,0 +1,125 @@
+//! Which instructions are live, and which bits of their results are read.
+
+use cranelift_entity::EntityRef;
+
+use super::known::low_bits;
+use super::{Expr, Node};
+use crate::ir::{Block, Flags, Function, Inst, Intrinsic, Op, Type, Value};
+
+/// How many live instructions read each value. One with side effects counts as reading itself.
+pub fn live_uses(function: &Function) -> Vec<u32> {
+    let mut uses = vec![0_u32; function.values.len()];
+    let mut pending: Vec<Value> = function.insts().filter(|&value| function.must_run(value)).collect();
+    pending.iter().for_each(|value| uses[value.index()] = 1);
+    while let Some(value) = pending.pop() {
+        for &arg in &function[value].args {
+            if uses[arg.index()] == 0 {
+                pending.push(arg);
+            }
+            uses[arg.index()] += 1;
+        }
+    }
+    uses
+}
+
+/// Drops the instructions that nothing needs.
+pub fn remove_dead_code(function: &mut Function) {
+    let uses = live_uses(function);
+    for &block in &function.layout {
+        function.blocks[block].insts.retain(|value| uses[value.index()] > 0);
+    }
+}
+
+/// The bits of each value that are read. For anything but a scalar of up to 64 bits, it only tells none from some.
+pub fn demanded_bits(function: &Function, order: &[Block], uses: &[u32]) -> Vec<u64> {
+    let mut demanded = vec![0_u64; function.values.len()];
+    let live = |value: &&Value| uses[value.index()] > 0;
+    for phi in order.iter().flat_map(|&block| function.phis(block)).filter(live) {
+        function[*phi].args.iter().for_each(|arg| demanded[arg.index()] = !0);
+    }
+    for value in order.iter().rev().flat_map(|&block| function[block].insts.iter().rev()).filter(live) {
+        let inst = &function[*value];
+        let wanted = demanded[value.index()] & inst.ty.mask();
+        for (index, arg) in inst.args.iter().enumerate() {
+            demanded[arg.index()] |= if is_tracked(inst.ty) { read_bits(function, inst, index, wanted) } else { !0 };
+        }
+    }
+    demanded
+}
+
+fn is_tracked(ty: Type) -> bool {
+    !ty.is_vector() && (1..=64).contains(&ty.bits())
+}
+
+/// The bits of an operand that the `wanted` bits of the result depend on.
+fn read_bits(function: &Function, inst: &Inst, index: usize, wanted: u64) -> u64 {
+    let (width, constant) = (inst.ty.bits(), inst.args.get(1).and_then(|&arg| function.constant(arg)));
+    let amount = constant.filter(|&amount| amount < width.into());
+    let up_to_highest = low_bits(64 - wanted.leading_zeros());
+    let keeps_flags = wanted == inst.ty.mask() && inst.flags.intersects(Flags::NUW | Flags::NSW);
+    match (inst.op, index) {
+        (Op::And, 0) => wanted & constant.unwrap_or(!0),
+        (Op::Or, 0) if wanted != inst.ty.mask() || !inst.flags.contains(Flags::DISJOINT) => {
+            wanted & !constant.unwrap_or(0)
+        }
+        (Op::And | Op::Or | Op::Xor | Op::Trunc | Op::ZExt | Op::AnyExt | Op::Bitcast, _) | (Op::Select, 1..) => wanted,
+        (Op::Add | Op::Sub | Op::Mul, _) => up_to_highest,
+        (Op::Shl, 0) if !keeps_flags => amount.map_or(up_to_highest, |amount| wanted >> amount),
+        (Op::LShr, 0) => amount.map_or(!0, |amount| wanted << amount),
+        (Op::AShr, 0) => {
+            amount.map_or(!0, |amount| wanted << amount | u64::from(wanted > inst.ty.mask() >> amount) << (width - 1))
+        }
+        // The hardware takes the amount modulo the width, and so do the folds.
+        (Op::Shl | Op::LShr | Op::AShr, 1) | (Op::FShr, 2) if matches!(width, 32 | 64) => u64::from(width) - 1,
+        (Op::SExt, _) => {
+            let from = function.ty(inst.args[0]);
+            wanted | u64::from(wanted > from.mask()) << (from.bits() - 1)
+        }
+        (Op::Intrinsic(Intrinsic::MulU24 | Intrinsic::MulI24 | Intrinsic::MulHiU24 | Intrinsic::MulHiI24), _) => {
+            0xff_ffff
+        }
+        _ => !0,
+    }
+}
+
+/// Makes `expr`, of whose result only the `wanted` bits matter.
+pub fn emit_demanded<'a>(mut expr: Expr<'a, '_>, wanted: u64) -> Node<'a> {
+    let wanted = wanted & expr.ty.mask();
+    if matches!(expr.op, Op::LShr | Op::AShr | Op::Trunc) {
+        expr.flags = Flags::empty();
+    }
+    if is_tracked(expr.ty) && expr.ty.is_int() && wanted != expr.ty.mask() {
+        // The bits that nobody reads may have changed in the operands.
+        expr.flags -= Flags::NUW | Flags::NSW | Flags::DISJOINT;
+        if let Some(simpler) = narrowed(expr, wanted) {
+            return simpler;
+        }
+    }
+    expr.with(expr.ty, expr.args)
+}
+
+fn narrowed<'a>(expr: Expr<'a, '_>, wanted: u64) -> Option<Node<'a>> {
+    let Expr { b, op, ty, args, .. } = expr;
+    let (&x, constant) = (args.first()?, args.get(1).and_then(|arg| arg.constant()));
+    let fits_dword = ty == Type::I64 && wanted >> 32 == 0;
+    let in_dword = |args: &[Node<'a>]| b.emit(op, Type::I32, args).low(ty);
+    Some(match op {
+        Op::And if wanted & !args[1].facts().ones & !x.facts().zeros == 0 => x,
+        Op::Or | Op::Xor if wanted & !args[1].facts().zeros == 0 => x,
+        Op::Or | Op::Xor if wanted & !x.facts().zeros == 0 => args[1],
+        Op::Add | Op::Sub if low_bits(64 - wanted.leading_zeros()) & !args[1].facts().zeros == 0 => x,
+        Op::ZExt | Op::SExt if wanted <= x.ty().mask() && x.ty() != Type::I1 => x.low(ty),
+        Op::AShr if constant.is_some_and(|amount| amount < ty.bits().into() && wanted <= ty.mask() >> amount) => {
+            x >> args[1]
+        }
+        Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor if fits_dword => in_dword(&[x.lo(), args[1].lo()]),
+        Op::Shl if fits_dword && args[1].unsigned_width() <= 5 => in_dword(&[x.lo(), args[1].lo()]),
+        Op::LShr | Op::AShr if fits_dword && let Some(amount @ 1..32) = constant => match wanted << amount >> 32 {
+            0 => (x.lo() >> amount).low(ty),
+            _ if x.is_divergent() => b.emit(Op::FShr, Type::I32, &[x.hi(), x.lo(), args[1].lo()]).low(ty),
+            _ => return None,
+        },
+        Op::Select if fits_dword => in_dword(&[x, args[1].lo(), args[2].lo()]),
+        _ => return None,
+    })
+}
