@@ -61,8 +61,9 @@ fn compile_module(
     dump: &mut String,
 ) -> std::result::Result<Vec<u8>, Vec<Diagnostic>> {
     let alone = |error| vec![error];
-    let (module, functions) = parse::parse(source).map_err(alone)?;
+    let (mut module, mut functions) = parse::parse(source).map_err(alone)?;
     let machine = Machine::new(&module, &functions, options).map_err(alone)?;
+    crate::legalise::prepare(&mut module, &mut functions, &machine.target).map_err(alone)?;
 
     let needs_listing = options.output == Output::Assembly || emit::has_assembly(&module, &functions);
     let sizes = functions.iter().map(|function| function.values.len());
