@@ -17,7 +17,8 @@ pub fn parse_flags<T: clap::Parser>(cx: &mut Context<'_>) -> Result<T, u8> {
     })
 }
 
-fn with_double_dashes(command: &clap::Command, args: &[OsString]) -> Vec<OsString> {
+/// The arguments with each `-flag` of the command respelled as `--flag`.
+pub fn with_double_dashes(command: &clap::Command, args: &[OsString]) -> Vec<OsString> {
     let is_long = |name: &[u8]| {
         let longs =
             command.get_arguments().flat_map(|arg| arg.get_all_aliases().into_iter().flatten().chain(arg.get_long()));

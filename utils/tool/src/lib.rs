@@ -12,7 +12,7 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-pub use flags::parse_flags;
+pub use flags::{parse_flags, with_double_dashes};
 
 /// A program as a function. It returns its exit status.
 pub type Tool = fn(&mut Context<'_>) -> u8;

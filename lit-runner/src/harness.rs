@@ -1,0 +1,103 @@
+//! A lit suite as part of `cargo test` and `cargo nextest`, with a case for each test.
+//!
+//! In `Cargo.toml`:
+//!
+//! ```toml
+//! [[test]]
+//! name = "lit"
+//! harness = false
+//! ```
+//!
+//! And in `tests/lit.rs`:
+//!
+//! ```no_run
+//! fn main() -> std::process::ExitCode {
+//!     lit_runner::harness::main("tests/lit")
+//! }
+//! ```
+//!
+//! The package's own programs are on the tests' PATH, and FileCheck, `not`, `count` and `split-file` are built in.
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+
+use libtest_mimic::{Arguments, Completion, Trial};
+
+use crate::outcome::Outcome;
+use crate::settings::say;
+use crate::{Error, Finder, Settings, Test, files, formats, platform};
+
+/// Runs the tests under `path` as the command line of a Rust test program asks.
+pub fn main(path: impl AsRef<Path>) -> ExitCode {
+    let arguments = Arguments::from_args();
+    match discover(path.as_ref()) {
+        Ok(tests) => {
+            end_processes_on_signal(tests[0].suite.settings.clone());
+            let gate = Arc::new(Gate::default());
+            let trial = |test: Test| {
+                let gate = gate.clone();
+                Trial::ignorable_test(test.full_name().replace(" :: ", "::"), move || verdict(&gate.run(&test)))
+            };
+            libtest_mimic::run(&arguments, tests.into_iter().map(trial).collect()).exit_code()
+        }
+        Err(error) => {
+            say(format_args!("lit: error: {error}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn discover(path: &Path) -> Result<Vec<Test>, Error> {
+    let mut settings = Settings::new(&std::env::vars_os().collect(), Path::new(""))?;
+    // Cargo puts a test program in `deps`, under the folder of the package's programs.
+    settings.tools_folder = files::parent(&settings.tools_folder);
+    settings.path.push(settings.tools_folder.clone());
+    let mut tests = Finder::new(settings).find(&[path.into()])?;
+    tests.sort_by_cached_key(Test::full_name);
+    if tests.is_empty() { Err(Error::at(path, "holds no tests")) } else { Ok(tests) }
+}
+
+/// The tests' processes are in groups of their own, which Ctrl-C does not reach.
+fn end_processes_on_signal(settings: Arc<Settings>) {
+    platform::catch_signals();
+    std::thread::spawn(move || {
+        loop {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            if let Some(status) = platform::caught_signal() {
+                settings.groups.end_all();
+                std::process::exit(status.into());
+            }
+        }
+    });
+}
+
+fn verdict(outcome: &Outcome) -> Result<Completion, libtest_mimic::Failed> {
+    if outcome.code.is_failure || outcome.cases.iter().flatten().any(|(_, case)| case.code.is_failure) {
+        return Err(format!("{}\n{}", outcome.code.name, outcome.output).into());
+    }
+    Ok(if outcome.code.is_skipped() { Completion::ignored_with(&outcome.output) } else { Completion::Completed })
+}
+
+/// Holds back a test while its parallelism group is full, as the threads are not ours to schedule.
+#[derive(Default)]
+struct Gate {
+    /// A group's name for each of its running tests.
+    running: Mutex<Vec<String>>,
+    left: Condvar,
+}
+
+impl Gate {
+    fn run(&self, test: &Test) -> Outcome {
+        let Some(group) = &test.config.group else { return formats::run(test) };
+        let lock = || self.running.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_full = |running: &mut Vec<String>| {
+            running.iter().filter(|name| **name == group.name).count() >= group.limit.max(1)
+        };
+        self.left.wait_while(lock(), is_full).unwrap_or_else(PoisonError::into_inner).push(group.name.clone());
+        let outcome = formats::run(test);
+        lock().extract_if(.., |name| *name == group.name).next();
+        self.left.notify_all();
+        outcome
+    }
+}

@@ -1,0 +1,36 @@
+//! Small jobs on strings: quoting as lit's messages spell it, and placeholders.
+
+use std::borrow::Cow;
+
+/// A word as a POSIX shell would need it.
+pub fn shell_quote(word: &str) -> Cow<'_, str> {
+    if !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_@%+=:,./-".contains(&byte)) {
+        return word.into();
+    }
+    format!("'{}'", word.replace('\'', r#"'"'"'"#)).into()
+}
+
+/// A string as Python prints it in a message.
+pub fn repr(text: impl AsRef<std::ffi::OsStr>) -> String {
+    let text = text.as_ref().to_string_lossy().replace('\\', r"\\").replace('\n', r"\n").replace('\t', r"\t");
+    if text.contains('\'') && !text.contains('"') {
+        return format!("\"{text}\"");
+    }
+    format!("'{}'", text.replace('\'', r"\'"))
+}
+
+/// Replaces each `OPENING NAME }`, such as `%{param:NAME}`, by what `value` makes of NAME.
+pub fn replace_braced<E>(
+    text: &str,
+    opening: &str,
+    mut value: impl FnMut(&str) -> Result<String, E>,
+) -> Result<String, E> {
+    let mut result = String::new();
+    let mut rest = text;
+    while let Some((before, (name, after))) = rest.split_once(opening).and_then(|(a, b)| Some((a, b.split_once('}')?)))
+    {
+        result.extend([before, &value(name)?]);
+        rest = after;
+    }
+    Ok(result + rest)
+}
