@@ -4,13 +4,14 @@
 //! all. That is right whatever the phis do with each other's results, and needs no edge to be split. The coalescer
 //! then removes nearly all of the copies.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use isa::Target;
 
 use crate::mir::{Block, Function, Inst, Op, Operand, Pseudo, Reg, RegFlags, Stage};
 
 /// Takes a function from [`Stage::Ssa`] to [`Stage::Virtual`].
 pub fn run(function: &mut Function, _: &Target) {
+    drop_undefined(function);
     let mut outgoing: SecondaryMap<Block, Vec<Inst>> = SecondaryMap::new();
     for position in 0..function.layout.len() {
         let block = function.layout[position];
@@ -21,6 +22,10 @@ pub fn run(function: &mut Function, _: &Target) {
             match inst.op {
                 Op::Pseudo(Pseudo::Phi) => new.push(lower_phi(function, &inst, &mut outgoing)),
                 Op::Pseudo(Pseudo::Tuple) => lower_tuple(&inst, &mut new),
+                Op::Pseudo(Pseudo::ImplicitDef) if inst.has_operand(RegFlags::UNDEF) => {}
+                Op::Pseudo(Pseudo::Copy) if inst.has_operand(RegFlags::UNDEF) => {
+                    new.push(assignment(inst.reg(0), Operand::Undef))
+                }
                 _ => untie(inst, &mut new),
             }
         }
@@ -35,11 +40,26 @@ pub fn run(function: &mut Function, _: &Target) {
     function.stage = Stage::Virtual;
 }
 
-fn assignment(dst: Reg, src: Operand) -> Inst {
-    match src {
-        Operand::Undef => Inst::new(Pseudo::ImplicitDef, &[Operand::def(dst)]),
-        _ => Inst::copy(dst, src),
+/// Marks the reads of undefined registers, which then need no definition and are never live.
+fn drop_undefined(function: &mut Function) {
+    let mut undefined = EntitySet::new();
+    undefined
+        .extend(function.insts().filter(|inst| inst.is(Pseudo::ImplicitDef)).filter_map(|inst| inst.reg(0).vreg()));
+    if undefined.is_empty() {
+        return;
     }
+    for operand in function.blocks.values_mut().flat_map(|data| &mut data.insts).flat_map(|inst| &mut inst.operands) {
+        if let Operand::Reg(Reg::Virtual { vreg, .. }, flags) = operand {
+            flags.set(RegFlags::UNDEF, undefined.contains(*vreg) || flags.contains(RegFlags::UNDEF));
+        }
+    }
+}
+
+fn assignment(dst: Reg, src: Operand) -> Inst {
+    if src == Operand::Undef || src.flags().contains(RegFlags::UNDEF) {
+        return Inst::new(Pseudo::ImplicitDef, &[Operand::def(dst)]);
+    }
+    Inst::copy(dst, src)
 }
 
 fn lower_phi(function: &mut Function, phi: &Inst, outgoing: &mut SecondaryMap<Block, Vec<Inst>>) -> Inst {
