@@ -24,6 +24,8 @@ pub struct Finder {
     suites: HashMap<PathBuf, Arc<Suite>>,
     /// By the suite's folder and the path in the suite.
     configs: HashMap<(PathBuf, String), Arc<Config>>,
+    /// The Python configurations that could not be loaded.
+    unusable: HashSet<PathBuf>,
     /// The GoogleTest programs listed so far.
     programs: HashSet<PathBuf>,
     /// The real paths of the symbolic links that the walk is inside.
@@ -40,6 +42,7 @@ impl Finder {
             python: None,
             suites: HashMap::new(),
             configs: HashMap::new(),
+            unusable: HashSet::new(),
             programs: HashSet::new(),
             links: Vec::new(),
             config_files: Vec::new(),
@@ -51,11 +54,30 @@ impl Finder {
     pub fn test_for_file(&mut self, file: &Path) -> Result<Test, Error> {
         let file = self.absolute(file);
         let folder = real(&parent(&file));
-        let suite = self.locate(&file)?.map(|(suite, _)| suite).filter(|suite| folder.starts_with(&suite.source_root));
+        let suite = self.usable_suite(&file)?.filter(|suite| folder.starts_with(&suite.source_root));
         let suite = suite.map_or_else(|| config::toml::stand_in(&folder, &self.settings).map(Arc::new), Ok)?;
         let folder = folder.strip_prefix(&suite.source_root).unwrap_or(&folder).to_string_lossy();
         let path = join(&folder, &file.file_name().unwrap_or_default().to_string_lossy());
         Ok(Test::new(&suite, &self.config(&suite, &folder)?, path, Kind::File))
+    }
+
+    /// The suite above a file. A Python configuration that fails, as most do without their build tree, counts as none.
+    fn usable_suite(&mut self, file: &Path) -> Result<Option<Arc<Suite>>, Error> {
+        let Some(config) = file.ancestors().find_map(|folder| self.config_file(folder, &SUITE_FILES)) else {
+            return Ok(None);
+        };
+        if self.unusable.contains(&config) {
+            return Ok(None);
+        }
+        match self.locate(file) {
+            Err(_) if config.extension().is_some_and(|extension| extension != "toml") => {
+                self.settings.note(format_args!("{} cannot be loaded, so tools come from PATH", config.display()));
+                self.unusable.insert(config);
+                self.python = None;
+                Ok(None)
+            }
+            found => Ok(found?.map(|(suite, _)| suite)),
+        }
     }
 
     /// The tests that the files and folders stand for.

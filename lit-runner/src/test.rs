@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::Format;
 use crate::files::{create_folder, parent};
 use crate::formats::gtest::Shard;
+use crate::formats::sh;
 use crate::script::conditional::Choice;
 use crate::script::paths::Paths;
 use crate::script::substitution::Expander;
@@ -85,6 +86,18 @@ impl Test {
             temp_base.push(name);
         }
         Paths { source: self.source_path(), temp_base }
+    }
+
+    /// Whether discovery would find it in its folder.
+    pub fn is_discoverable(&self) -> bool {
+        let mut folders = self.path.match_indices('/').map(|(at, _)| &self.path[..at]);
+        self.config.is_test_file(&self.path) && !folders.any(|folder| self.config.excludes(folder))
+    }
+
+    /// Whether it is supported here and not expected to fail. Outside a suite, only `XFAIL: *` is known to apply.
+    pub fn should_pass(&self, script: &Script) -> bool {
+        let is_supported = || !self.config.unsupported && matches!(sh::screen(self, script), Ok(None));
+        sh::expects_failure(self, script) != Ok(true) && (self.suite.origin == Origin::None || is_supported())
     }
 
     /// The script's RUN lines, after any preamble, with all substitutions made.

@@ -72,7 +72,7 @@ fn those_that_are(value: bool, conditions: &[String], features: &Features) -> Re
     conditions.iter().filter_map(|condition| select(condition).transpose()).collect()
 }
 
-fn expects_failure(test: &Test, script: &Script) -> Result<bool, String> {
+pub fn expects_failure(test: &Test, script: &Script) -> Result<bool, String> {
     let always = test.marks.xfail || script.xfails.iter().any(|condition| condition == "*");
     Ok(!test.marks.xfail_not && (always || !those_that_are(true, &script.xfails, &test.config.features)?.is_empty()))
 }

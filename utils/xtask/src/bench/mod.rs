@@ -6,6 +6,7 @@
 mod compiler;
 mod lit;
 mod measure;
+mod update_checks;
 
 use std::ffi::OsString;
 use std::fs;
@@ -21,6 +22,7 @@ type Benchmark = fn(&Bench) -> Result<()>;
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("llc", compiler::run),
     ("lit", lit::run),
+    ("update-checks", update_checks::run),
 ];
 
 #[derive(clap::Args)]
