@@ -49,7 +49,7 @@ pub fn verify(run: &Run, assertions: &str, output: &[u8]) -> Result<()> {
         return Ok(());
     }
     options.check(assertions, output).map_err(|error| {
-        let report = error.to_string();
+        let report = error.to_string().replace("<checks>", "<new file>").replace("<input>", "<output>");
         let first =
             report.split("\nInput file: ").next().unwrap_or_default().lines().take(12).collect::<Vec<_>>().join("\n");
         Problem::at(run.line, format!("FileCheck would reject the new assertions for this RUN line:\n{first}"))
