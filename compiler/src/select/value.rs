@@ -172,15 +172,11 @@ impl<'a> Selector<'a> {
             Src::Undef(_) => self.define(class, Pseudo::ImplicitDef, &[]),
             Src::Reg(_) if bank == Bank::Scalar && class.size == 1 => self.read_first_lane(src),
             Src::Reg(reg) if bank != Bank::Scalar => self.define(class, Pseudo::Copy, &[reg.into()]),
-            Src::Imm(bits, size) if size == 1 || (-16..=64).contains(&bits) && self.moves_pairs(bank) => {
+            Src::Imm(bits, size) if size == 1 || (-16..=64).contains(&bits) => {
                 self.define(class, Pseudo::Copy, &[Operand::Imm(bits)])
             }
             _ => self.tuple(src, class),
         }
-    }
-
-    fn moves_pairs(&self, bank: Bank) -> bool {
-        bank == Bank::Scalar || self.target.has(isa::Feature::Gfx90aInsts)
     }
 
     fn tuple(&mut self, src: Src, class: Class) -> Reg {
