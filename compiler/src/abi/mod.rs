@@ -9,4 +9,4 @@ pub use convention::{
     SCRATCH_RESOURCE, STACK_ALIGN, STACK_POINTER, is_callee_saved, scratch_is_flat, stack_scale,
 };
 pub use entry::{Entry, Input, Kernarg, Location, max_work_group_size};
-pub use offsets::{flat_offset_limit, has_absolute_scratch, max_buffer_offset, max_stack_offset};
+pub use offsets::{flat_offset_limit, has_absolute_scratch, max_buffer_offset, max_stack_offset, moves_dwords};

@@ -1,6 +1,6 @@
-//! The ranges of the offset fields of memory instructions.
+//! What memory instructions can reach: the ranges of their offsets, and their widths.
 
-use isa::{Feature, Generation, Target};
+use isa::{Feature, Generation, Opcode, Target};
 
 /// The largest offset of a buffer instruction. It is one less than a power of two.
 pub fn max_buffer_offset(target: &Target) -> i64 {
@@ -25,4 +25,9 @@ pub fn max_stack_offset(target: &Target) -> i64 {
 /// Whether a scratch instruction may have an offset and no register.
 pub fn has_absolute_scratch(target: &Target) -> bool {
     target.has(Feature::Gfx10_3Insts) || target.has(Feature::ArchitectedFlatScratch)
+}
+
+/// Whether `opcode`, which moves so many dwords, works. gfx6 encodes accesses of three but does not have them.
+pub fn moves_dwords(target: &Target, opcode: Opcode, dwords: u8) -> bool {
+    target.supports(opcode) && (dwords != 3 || target.generation() > Generation::Gfx6)
 }

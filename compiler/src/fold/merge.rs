@@ -182,7 +182,7 @@ fn merge(
     } else {
         let row =
             WIDTHS.iter().find(|row| row[0].1 == a.family).filter(|_| a.offset + 4 * i64::from(a.size) == b.offset)?;
-        inst.op = row.iter().find(|entry| entry.0 == size && target.supports(entry.1))?.1.into();
+        inst.op = row.iter().find(|entry| entry.0 == size && crate::abi::moves_dwords(target, entry.1, size))?.1.into();
     }
     let bank = function.bank(data[0]);
     // Each result must still start where a tuple of its size may.

@@ -198,8 +198,10 @@ impl Selector<'_> {
         let format = RAW_FORMAT | if self.options.os == Os::Hsa { ADDRESS_TRANSLATION } else { 0 };
         let format = self.sgpr(imm(format));
         let records = imm(if vector.is_some() { 0 } else { -1 });
-        let base = scalar.map_or(Src::Imm(0, 2), |base| self.uniform(base));
-        let resource = Some(self.join(&[base, records, Src::Reg(format)]));
+        let upper = self.join(&[records, Src::Reg(format)]);
+        let upper = if vector.is_some() { Src::Reg(self.sgpr(upper)) } else { upper };
+        let base = self.uniform(scalar.unwrap_or(Src::Imm(0, 2)));
+        let resource = Some(self.join(&[base, upper]));
         let (fits, rest) = if offset <= abi::max_buffer_offset(self.target) { (offset, 0) } else { (0, offset) };
         let flags = if vector.is_some() { Flags::ADDR64 } else { Flags::empty() };
         Address { resource, flags, ..Address::new(Path::Buffer, vector, Some(imm(rest)), fits) }

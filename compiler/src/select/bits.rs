@@ -168,14 +168,14 @@ impl Selector<'_> {
         {
             return pair;
         }
-        let last = defined().count() - 1;
-        let mut packed = imm(0);
-        for (index, (&field, at)) in defined().enumerate() {
-            // What lies above the last field does not matter.
-            let bits = self.extract(Field { clean: field.clean || index == last, ..field }, false);
-            packed = self.shift_or(bits, at, packed);
+        let mut shifted = Vec::new();
+        // From the top, where what lies above the field does not matter.
+        for (index, (&field, at)) in defined().collect::<Vec<_>>().into_iter().rev().enumerate() {
+            let bits = self.extract(Field { clean: field.clean || index == 0, ..field }, false);
+            let fuses = self.target.supports(Opcode::V_LSHL_OR_B32) && !self.is_scalar(bits);
+            shifted.push(if fuses { (bits, at) } else { (self.alu(Op::Shl, bits, imm(at)), 0) });
         }
-        packed
+        shifted.into_iter().rev().fold(imm(0), |packed, (bits, at)| self.shift_or(bits, at, packed))
     }
 
     /// `bits << amount | rest`.

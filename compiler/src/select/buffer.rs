@@ -172,7 +172,8 @@ impl Selector<'_> {
                 let field = Field { offset: 16 * (lane % 2), ..Field::low(self.dword(data, (lane / 2) as u8), 16) };
                 self.extract(field, false)
             };
-            let components: Dwords = (0..ty.lanes()).map(component).collect();
+            let mut components: Dwords = (0..ty.lanes()).rev().map(component).collect();
+            components.reverse();
             data = self.join(&components);
         }
         Some(self.transfer(opcode, site, Data { inputs: &[data], ..Data::default() }))

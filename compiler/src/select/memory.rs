@@ -7,6 +7,7 @@ use super::address::Address;
 use super::opcodes::{self, AtomicRow, Path, Row};
 use super::value::Dwords;
 use super::{Selector, Src, imm};
+use crate::abi;
 use crate::ir::{self, AddressSpace, AtomicOp, Op, ParamFlags, Type, Value};
 use crate::mir::{Access, Class, Inst, InstFlags, Operand, Pseudo, Reg};
 
@@ -62,8 +63,9 @@ impl Selector<'_> {
             (Path::Buffer, offset) => self.scalar_offset(offset.unwrap_or(imm(0)), &mut inst),
             (_, base) => base.map_or(Operand::Off, |base| self.sgpr(base).into()),
         };
+        let early = address.vector.filter(|_| address.path == Path::Ds).map(|src| Src::Reg(self.vgpr(src)));
         let inputs: SmallVec<[Reg; 2]> = data.inputs.iter().map(|&src| self.vgpr(src)).collect();
-        let vector = address.vector.map_or(Operand::Off, |src| self.vgpr(src).into());
+        let vector = early.or(address.vector).map_or(Operand::Off, |src| self.vgpr(src).into());
         let mut tied = data.initial.map(|src| self.vgpr(src));
         let result = (data.result != 0).then(|| self.mir.new_reg(Class::vector(data.result)));
         inst.operands.extend(result.map(Operand::def));
@@ -139,6 +141,11 @@ impl Selector<'_> {
                 let opcode = opcodes::SMALL_LOADS[self.small_load_row(value, bytes)][path];
                 self.transfer(opcode, site, Data { result: 1, ..Data::default() })
             })),
+            // A buffer checks the bounds of each dword, so one more does no harm.
+            12 if site.access.space == AddressSpace::BUFFER_RESOURCE && self.target.generation() == Generation::Gfx6 => {
+                let wider = self.load_dwords(site, 4);
+                Some(self.part(wider, 0, 3))
+            }
             bytes if bytes % 4 == 0 => Some(self.load_dwords(site, ty.dwords() as u8)),
             _ => None,
         }
@@ -152,7 +159,7 @@ impl Selector<'_> {
     }
 
     pub fn store_dwords(&mut self, site: Site, src: Src) {
-        for (opcode, site, at, size) in self.chunks(site, src.size(), &opcodes::STORES) {
+        for (opcode, site, at, size) in self.chunks(site, src.size(), &opcodes::STORES).into_iter().rev() {
             let part = self.part(src, at, size);
             self.transfer(opcode, site, Data { inputs: &[part], ..Data::default() });
         }
@@ -163,7 +170,7 @@ impl Selector<'_> {
         let (mut chunks, mut at) = (SmallVec::new(), 0);
         let opcode = |size: u8| rows[usize::from(size) - 1][site.address.path as usize];
         while at < size {
-            let part = (1..=4.min(size - at)).rfind(|&size| self.target.supports(opcode(size))).unwrap_or(1);
+            let part = (1..=4.min(size - at)).rfind(|&size| abi::moves_dwords(self.target, opcode(size), size)).unwrap_or(1);
             let how = site.access.how.at_offset(4 * u64::from(at));
             let access = Access { how, bytes: 4 * u16::from(part), ..site.access };
             chunks.push((
