@@ -1,6 +1,6 @@
 //! Bit fields: extensions, truncations, and the elements of vectors that share a dword.
 
-use isa::{Generation, Opcode};
+use isa::Opcode;
 
 use super::value::Dwords;
 use super::{Selector, Src, imm};
@@ -191,7 +191,7 @@ impl Selector<'_> {
     /// Two halves in one instruction, where the target has it.
     fn pack_halves(&mut self, low: Field, high: Field) -> Option<Src> {
         let is_plain = |field: Field| matches!(field.dword, Src::Reg(_)) && field.offset % 16 == 0;
-        if self.target.generation() < Generation::Gfx8 || !is_plain(low) || !is_plain(high) {
+        if !is_plain(low) || !is_plain(high) {
             return None;
         }
         if self.all_scalar(&[low.dword, high.dword]) {
@@ -208,6 +208,6 @@ impl Selector<'_> {
         }
         let bytes = |first: u32| first | (first + 1) << 8;
         let selector = bytes(4 + high.offset / 8) << 16 | bytes(low.offset / 8);
-        (!low.clean).then(|| self.v(Opcode::V_PERM_B32, [high.dword, low.dword, imm(selector)]))
+        (!low.clean && self.target.supports(Opcode::V_PERM_B32)).then(|| self.v(Opcode::V_PERM_B32, [high.dword, low.dword, imm(selector)]))
     }
 }

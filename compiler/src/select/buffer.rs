@@ -107,6 +107,7 @@ impl Selector<'_> {
 
     fn buffer_address(&mut self, resource: Value, index: Option<Value>, offset: Src, scalar: Src) -> Address {
         let (index, offset) = (index.map(|index| self.get(index)), Some(offset).filter(|&offset| offset != imm(0)));
+        let offset = offset.map(|offset| Src::Reg(self.vgpr(offset)));
         let parts: Dwords = index.into_iter().chain(offset).collect();
         let mut address = Address::new(Path::Buffer, (!parts.is_empty()).then(|| self.join(&parts)), Some(scalar), 0);
         address.resource = Some(self.get(resource));

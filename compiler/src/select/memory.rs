@@ -66,7 +66,7 @@ impl Selector<'_> {
         let early = address.vector.filter(|_| address.path == Path::Ds).map(|src| Src::Reg(self.vgpr(src)));
         let inputs: SmallVec<[Reg; 2]> = data.inputs.iter().map(|&src| self.vgpr(src)).collect();
         let vector = early.or(address.vector).map_or(Operand::Off, |src| self.vgpr(src).into());
-        let mut tied = data.initial.map(|src| self.vgpr(src));
+        let mut tied = data.initial.filter(|&src| src != Src::Undef(1)).map(|src| self.vgpr(src));
         let result = (data.result != 0).then(|| self.mir.new_reg(Class::vector(data.result)));
         inst.operands.extend(result.map(Operand::def));
         if address.path == Path::Buffer {
@@ -312,7 +312,12 @@ impl Selector<'_> {
         let (ty, path, new, expected) = (self.ir.ty(operand), site.address.path, self.get(operand), self.get(expected));
         let width = [32, 64].iter().position(|&bits| bits == ty.bits())?;
         let row: AtomicRow = op.map_or(Some(opcodes::COMPARE_SWAP[width]), |op| opcodes::atomic(op, ty))?;
-        let returns = self.uses[value].count != 0 || path == Path::Ds && op == Some(AtomicOp::Swap);
+        let must_return = match op {
+            Some(AtomicOp::Swap) => path == Path::Ds,
+            Some(AtomicOp::SubSat | AtomicOp::CondSub) => path != Path::Ds,
+            _ => false,
+        };
+        let returns = must_return || self.uses[value].count != 0;
         let mut opcode = if path == Path::Ds { row[3 + usize::from(returns)] } else { *row[..3].get(path as usize)? };
         let inputs: Dwords = match op {
             Some(_) => [new][..].into(),
