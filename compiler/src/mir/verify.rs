@@ -43,7 +43,8 @@ fn check_allocated(inst: &Inst, target: &isa::Target) -> Result<(), &'static str
         if inst.opcode().is_some() && !flags.contains(RegFlags::IMPLICIT) && reg.unit % u16::from(alignment) != 0 {
             return Err("has a misaligned tuple");
         }
-        if flags.contains(RegFlags::TIED) && inst.reg(flags.tie()).physical().map(|dst| dst.unit) != Some(reg.unit) {
+        let is_tied = flags.contains(RegFlags::TIED) && !matches!(inst.form, isa::Form::Dual(_));
+        if is_tied && inst.reg(flags.tie()).physical().map(|dst| dst.unit) != Some(reg.unit) {
             return Err("has a tied input in another register than its output");
         }
         let is_shared = || !inst.has_operand(RegFlags::TIED) && inst.uses().any(|input| input.overlaps(whole));
