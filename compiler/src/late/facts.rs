@@ -216,7 +216,9 @@ impl Facts {
             self.special = reg_at(2);
         }
         if let Some(opcode) = self.opcode.filter(|_| self.class.contains(Class::MFMA)) {
-            self.passes = crate::schedule::matrix_passes(opcode, target) as u8;
+            // Factors narrower than a byte take half the time.
+            let is_halved = info.is(Traits::SIZED_BY_FORMAT) && inst.mods.cbsz > 1 && inst.mods.blgp > 1;
+            self.passes = crate::schedule::matrix_passes(opcode, target) as u8 >> u8::from(is_halved);
             self.class.set(Class::DOUBLE, opcode.name().ends_with("f64"));
             self.class.set(Class::SINGLE, opcode.name().ends_with("f32") && !opcode.name().ends_with("xf32"));
         } else if target.has(Feature::Gfx940Insts) {

@@ -140,7 +140,7 @@ fn vector_rate(opcode: Opcode) -> Rate {
 /// For how many passes of four cycles an MFMA occupies the matrix unit.
 pub fn matrix_passes(opcode: Opcode, target: &Target) -> u16 {
     let name = opcode.name();
-    let shape = name.split('_').nth(3).unwrap_or_default();
+    let shape = name.split('_').find(|part| part.starts_with(|c: char| c.is_ascii_digit())).unwrap_or_default();
     let mut sizes = shape.split(|letter: char| !letter.is_ascii_digit()).map(|digits| digits.parse().unwrap_or(0));
     let (rows, depth): (u16, u16) = (sizes.next().unwrap_or(0), sizes.nth(1).unwrap_or(0));
     // gfx940 doubles the rate of the shapes of one block, apart from those of plain floats.

@@ -60,39 +60,51 @@ fn functions(listing: &str) -> BTreeMap<&str, Vec<&str>> {
     found
 }
 
-/// Each access and cache operation with its cache bits and the counters of the earlier accesses that it does not wait
-/// for, and those counters again at the end. Registers, arithmetic and scalar loads do not show.
-fn synchronisation(code: &[&str], counts_stores: bool) -> Vec<String> {
+/// Whether the earlier accesses on a counter are known to have finished.
+#[derive(Clone, Copy, Debug)]
+enum Earlier {
+    Finished,
+    Outstanding,
+    /// Finished, but the wait may have been for a scalar load on the same counter.
+    Unclear,
+}
+
+impl PartialEq for Earlier {
+    fn eq(&self, other: &Earlier) -> bool {
+        !matches!((self, other), (Earlier::Finished, Earlier::Outstanding) | (Earlier::Outstanding, Earlier::Finished))
+    }
+}
+
+/// Each access and cache operation with its cache bits, and the end, each with the state of the counters of loads,
+/// stores and the data share. Registers, arithmetic and scalar loads do not show.
+fn synchronisation(code: &[&str], counts_stores: bool) -> Vec<(String, [Earlier; 3])> {
     const BITS: [&str; 8] = ["glc", "slc", "dlc", "sc0", "sc1", "nt", "scope:", "th:"];
     const COUNTERS: [[&str; 2]; 3] = [["vmcnt(0)", "loadcnt"], ["vscnt", "storecnt"], ["lgkmcnt(0)", "dscnt"]];
-    let (mut steps, mut outstanding) = (Vec::new(), [false; 3]);
+    let (mut steps, mut counters, mut loads_scalar) = (Vec::new(), [Earlier::Finished; 3], false);
     for line in code {
         let mnemonic = line.split(' ').next().unwrap_or_default();
         let (unit, operation) = mnemonic.split_once('_').unwrap_or_default();
+        loads_scalar |= mnemonic.starts_with("s_load");
         if mnemonic.starts_with("s_wait") {
-            for (counter, [old, new]) in outstanding.iter_mut().zip(COUNTERS) {
-                *counter &= !(line.contains(old) || line.contains(new) && line.ends_with(" 0x0"));
+            for (counter, [old, new]) in counters.iter_mut().zip(COUNTERS) {
+                if line.contains(old) || line.contains(new) && line.ends_with(" 0x0") {
+                    let is_unclear = line.contains("lgkm") && old.starts_with("lgkm") && std::mem::take(&mut loads_scalar);
+                    *counter = if is_unclear && matches!(counter, Earlier::Outstanding) { Earlier::Unclear } else { Earlier::Finished };
+                }
             }
         } else if ["buffer", "global", "flat", "scratch", "ds"].contains(&unit) {
-            let bits: Vec<_> =
-                line.split(' ').skip(1).filter(|word| BITS.iter().any(|bit| word.starts_with(bit))).collect();
-            let is_cache = operation.contains("inv") || operation.starts_with("wb");
-            let returns = operation.starts_with("load")
-                || ["glc", "sc0", "RETURN"].iter().any(|bit| operation.starts_with("atomic") && line.contains(bit));
-            let kind = if is_cache {
-                mnemonic
-            } else if unit == "ds" {
-                "local"
-            } else {
-                operation.split('_').next().unwrap_or_default()
-            };
-            steps.push(format!("{kind} {bits:?} after {outstanding:?}"));
-            if !is_cache {
-                outstanding[if unit == "ds" { 2 } else { usize::from(counts_stores && !returns) }] = true;
+            let bits: Vec<_> = line.split(' ').skip(1).filter(|word| BITS.iter().any(|bit| word.starts_with(bit))).collect();
+            if operation.contains("inv") || operation.starts_with("wb") {
+                steps.push((format!("{mnemonic} {bits:?}"), counters));
+                continue;
             }
+            let kind = if unit == "ds" { "local" } else { operation.split('_').next().unwrap_or_default() };
+            let returns = kind == "load" || kind == "atomic" && ["glc", "sc0", "RETURN"].iter().any(|bit| line.contains(bit));
+            steps.push((format!("{kind} {bits:?}"), counters));
+            counters[if unit == "ds" { 2 } else { usize::from(counts_stores && !returns) }] = Earlier::Outstanding;
         }
     }
-    steps.push(format!("end after {outstanding:?}"));
+    steps.push(("end".into(), counters));
     steps
 }
 

@@ -86,8 +86,9 @@ impl Unsettled {
     /// An instruction that must come before `next`, if any.
     fn cure(&self, next: &Facts, target: &Target) -> Option<Inst> {
         let (is, marked) = (|class| next.class.intersects(class), |marks| self.marks.intersects(marks));
-        let is_read = |written: &&Written| next.named_reads().iter().any(|reg| reg.overlaps(written.reg));
-        let mut inputs = self.written.iter().filter(is_read);
+        let sources = next.named_reads();
+        let writes_to = |source: Reg| self.written.iter().filter(move |written| written.reg.overlaps(source));
+        let is_torn = |a: Reg, b: Reg| a != b && writes_to(a).any(|a| writes_to(b).any(|b| are_forwarded_in_part(a, b)));
         match () {
             // VMEMtoScalarWriteHazard.
             _ if is(Class::SALU | Class::SMEM) && self.read_by_vector_memory.has_any_of(next.named_writes()) => {
@@ -112,8 +113,8 @@ impl Unsettled {
             // VcmpxExecWARHazard.
             _ if marked(Marks::EXEC_WAS_READ) && next.writes(Reg::EXEC) => Some(depctr::wait(depctr::SA_SDST)),
             // VALUPartialForwardingHazard and VALUTransUseHazard.
-            _ if inputs.clone().any(|a| inputs.clone().any(|b| are_forwarded_in_part(a, b)))
-                || target.has(Feature::ValuTransUseHazard) && inputs.any(is_fresh_transcendental) =>
+            _ if has_wave64_hazards(target) && sources.iter().any(|&a| sources.iter().any(|&b| is_torn(a, b)))
+                || target.has(Feature::ValuTransUseHazard) && sources.iter().any(|&source| writes_to(source).any(is_fresh_transcendental)) =>
             {
                 Some(depctr::wait(depctr::VA_VDST))
             }
@@ -207,7 +208,7 @@ const SEGMENT_VMEM: Class = Class::VMEM.difference(Class::FLAT);
 /// Whether `exec` changed between two results that are close together, and the second is recent.
 fn are_forwarded_in_part(first: &Written, second: &Written) -> bool {
     first.exec_changed_at.is_some_and(|at| second.age < first.age - at)
-        && first.reg != second.reg
+        
         && second.age <= 4
         && first.age - second.age <= 3
 }
