@@ -328,8 +328,9 @@ impl Expander<'_> {
         let stores = vector && which != Accesses::Loads && counts_stores;
         // All waves see the accesses to a data share in one order, so a wait only orders them against other memory.
         let local = memories.contains(Memories::LOCAL) && !self.target.has(Feature::TgSplit);
+        let nearest_region = if self.target.has(Feature::TgSplit) { Reach::Group } else { Reach::Agent };
         let region =
-            memories.contains(Memories::REGION) && sync.reach >= Reach::Agent && generation < Generation::Gfx12;
+            memories.contains(Memories::REGION) && sync.reach >= nearest_region && generation < Generation::Gfx12;
         let shared = sync.is_across && (local || region);
         let mut add =
             |is_needed: bool, counter: Counter| self.additions.extend(is_needed.then(|| (at, request(counter))));

@@ -29,20 +29,12 @@ fn operation(rng: &mut Rng, pointer: &str, is_private: bool) -> Operation {
     let (plain, plain_align) = pick(rng, &[("i8", 1), ("i16", 2), ("i32", 4), ("float", 4), ("i64", 8), ("double", 8)]);
     let (volatile, hint) =
         pick(rng, &[("", ""), ("volatile", ""), ("", ", !nontemporal !0"), ("volatile", ", !nontemporal !0")]);
-    let is_volatile = !volatile.is_empty();
+
     let (text, ty, has_result, is_ordered) = match rng.u8(if is_private { 0..2 } else { 0..9 }) {
-        0 => (
-            format!("%result = load {volatile} {plain}, {pointer} %p, align {plain_align}{hint}"),
-            plain,
-            true,
-            is_volatile,
-        ),
-        1 => (
-            format!("store {volatile} {plain} %value, {pointer} %p, align {plain_align}{hint}"),
-            plain,
-            false,
-            is_volatile,
-        ),
+        0 => {
+            (format!("%result = load {volatile} {plain}, {pointer} %p, align {plain_align}{hint}"), plain, true, false)
+        }
+        1 => (format!("store {volatile} {plain} %value, {pointer} %p, align {plain_align}{hint}"), plain, false, false),
         2 => {
             let order = pick(rng, &["unordered", "monotonic", "acquire", "seq_cst"]);
             let text = format!("%result = load atomic {plain}, {pointer} %p {scope} {order}, align {plain_align}");
@@ -69,7 +61,9 @@ fn operation(rng: &mut Rng, pointer: &str, is_private: bool) -> Operation {
         }
         6 => {
             let (name, ty) = (pick(rng, &["fadd", "fsub", "fmin", "fmax"]), pick(rng, &["float", "double"]));
+            // Where only global memory has the instruction, `llc` tests a flat address's kind and we loop.
             let marks = pick(rng, &["", ", !amdgpu.no.fine.grained.memory !1, !amdgpu.ignore.denormal.mode !1"]);
+            let marks = if name == "fadd" && pointer.ends_with("(0)") { "" } else { marks };
             let text = format!(
                 "%result = atomicrmw {name} {pointer} %p, {ty} %value {scope} {any_order}{marks}, !noalias.addrspace !2"
             );

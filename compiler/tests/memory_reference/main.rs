@@ -65,7 +65,7 @@ fn functions(listing: &str) -> BTreeMap<&str, Vec<&str>> {
 enum Earlier {
     Finished,
     Outstanding,
-    /// Finished, but the wait may have been for a scalar load on the same counter.
+    /// Finished, but the wait may have been for the result of an ordinary load on the same counter.
     Unclear,
 }
 
@@ -76,31 +76,40 @@ impl PartialEq for Earlier {
 }
 
 /// Each access and cache operation with its cache bits, and the end, each with the state of the counters of loads,
-/// stores and the data share. Registers, arithmetic and scalar loads do not show.
+/// stores and the data share. Registers, arithmetic and ordinary loads do not show.
 fn synchronisation(code: &[&str], counts_stores: bool) -> Vec<(String, [Earlier; 3])> {
     const BITS: [&str; 8] = ["glc", "slc", "dlc", "sc0", "sc1", "nt", "scope:", "th:"];
     const COUNTERS: [[&str; 2]; 3] = [["vmcnt(0)", "loadcnt"], ["vscnt", "storecnt"], ["lgkmcnt(0)", "dscnt"]];
-    let (mut steps, mut counters, mut loads_scalar) = (Vec::new(), [Earlier::Finished; 3], false);
+    let (mut steps, mut counters, mut is_loading) = (Vec::new(), [Earlier::Finished; 3], [false; 3]);
+    let mut has_flat_result = false;
     for line in code {
         let mnemonic = line.split(' ').next().unwrap_or_default();
         let (unit, operation) = mnemonic.split_once('_').unwrap_or_default();
-        loads_scalar |= mnemonic.starts_with("s_load");
-        if mnemonic.starts_with("s_wait") {
-            for (counter, [old, new]) in counters.iter_mut().zip(COUNTERS) {
+        let bits: Vec<_> =
+            line.split(' ').skip(1).filter(|word| BITS.iter().any(|bit| word.starts_with(bit))).collect();
+        if bits.is_empty() && (operation.starts_with("load") || operation.starts_with("read") && unit == "ds") {
+            is_loading[0] |= !["s", "ds"].contains(&unit);
+            is_loading[2] |= ["s", "ds", "flat"].contains(&unit);
+        } else if mnemonic.starts_with("s_wait") {
+            has_flat_result &= !line.contains("lgkmcnt(0)") && !line.contains("dscnt");
+            for ((counter, is_loading), [old, new]) in counters.iter_mut().zip(&mut is_loading).zip(COUNTERS) {
                 if line.contains(old) || line.contains(new) && line.ends_with(" 0x0") {
-                    let is_unclear = line.contains("lgkm") && old.starts_with("lgkm") && std::mem::take(&mut loads_scalar);
-                    *counter = if is_unclear && matches!(counter, Earlier::Outstanding) { Earlier::Unclear } else { Earlier::Finished };
+                    let is_unclear = std::mem::take(is_loading) && !matches!(counter, Earlier::Finished);
+                    *counter = if is_unclear { Earlier::Unclear } else { Earlier::Finished };
                 }
             }
         } else if ["buffer", "global", "flat", "scratch", "ds"].contains(&unit) {
-            let bits: Vec<_> = line.split(' ').skip(1).filter(|word| BITS.iter().any(|bit| word.starts_with(bit))).collect();
             if operation.contains("inv") || operation.starts_with("wb") {
                 steps.push((format!("{mnemonic} {bits:?}"), counters));
                 continue;
             }
             let kind = if unit == "ds" { "local" } else { operation.split('_').next().unwrap_or_default() };
-            let returns = kind == "load" || kind == "atomic" && ["glc", "sc0", "RETURN"].iter().any(|bit| line.contains(bit));
+            let returns =
+                kind == "load" || kind == "atomic" && ["glc", "sc0", "RETURN"].iter().any(|bit| line.contains(bit));
             steps.push((format!("{kind} {bits:?}"), counters));
+            // A flat result is waited for on the data share's counter too.
+            is_loading[2] |= unit == "ds" && has_flat_result;
+            has_flat_result |= unit == "flat" && returns;
             counters[if unit == "ds" { 2 } else { usize::from(counts_stores && !returns) }] = Earlier::Outstanding;
         }
     }

@@ -88,7 +88,8 @@ impl Unsettled {
         let (is, marked) = (|class| next.class.intersects(class), |marks| self.marks.intersects(marks));
         let sources = next.named_reads();
         let writes_to = |source: Reg| self.written.iter().filter(move |written| written.reg.overlaps(source));
-        let is_torn = |a: Reg, b: Reg| a != b && writes_to(a).any(|a| writes_to(b).any(|b| are_forwarded_in_part(a, b)));
+        let is_torn =
+            |a: Reg, b: Reg| a != b && writes_to(a).any(|a| writes_to(b).any(|b| are_forwarded_in_part(a, b)));
         match () {
             // VMEMtoScalarWriteHazard.
             _ if is(Class::SALU | Class::SMEM) && self.read_by_vector_memory.has_any_of(next.named_writes()) => {
@@ -114,7 +115,8 @@ impl Unsettled {
             _ if marked(Marks::EXEC_WAS_READ) && next.writes(Reg::EXEC) => Some(depctr::wait(depctr::SA_SDST)),
             // VALUPartialForwardingHazard and VALUTransUseHazard.
             _ if has_wave64_hazards(target) && sources.iter().any(|&a| sources.iter().any(|&b| is_torn(a, b)))
-                || target.has(Feature::ValuTransUseHazard) && sources.iter().any(|&source| writes_to(source).any(is_fresh_transcendental)) =>
+                || target.has(Feature::ValuTransUseHazard)
+                    && sources.iter().any(|&source| writes_to(source).any(is_fresh_transcendental)) =>
             {
                 Some(depctr::wait(depctr::VA_VDST))
             }
@@ -208,7 +210,6 @@ const SEGMENT_VMEM: Class = Class::VMEM.difference(Class::FLAT);
 /// Whether `exec` changed between two results that are close together, and the second is recent.
 fn are_forwarded_in_part(first: &Written, second: &Written) -> bool {
     first.exec_changed_at.is_some_and(|at| second.age < first.age - at)
-        
         && second.age <= 4
         && first.age - second.age <= 3
 }
