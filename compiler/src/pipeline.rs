@@ -33,7 +33,7 @@ pub struct Pipeline<'a> {
 /// Takes one function from IR, as it was parsed, to its final instructions.
 pub fn compile(pipeline: &mut Pipeline<'_>, ir: &mut ir::Function) -> Result<mir::Function> {
     let Pipeline { module, target, options, .. } = *pipeline;
-    crate::legalise::run(ir, target, options)?;
+    crate::legalise::run(ir, module, target, options)?;
     pipeline.print("legalise", &ir.display(module));
     flow::structurise(ir);
     pipeline.print("structurise", &ir.display(module));

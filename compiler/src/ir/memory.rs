@@ -80,6 +80,8 @@ pub struct Access {
     pub ordering: Ordering,
     /// Meaningful only if atomic.
     pub scope: Scope,
+    /// A number below 64 for the object that is accessed, or 0 if it is unknown. Different objects never overlap.
+    pub object: u8,
     /// Marks and metadata.
     pub flags: AccessFlags,
 }
@@ -98,6 +100,11 @@ impl Access {
     /// The same access, `offset` bytes further.
     pub fn at_offset(self, offset: u64) -> Self {
         Self { align_log2: self.align_log2.min(offset.trailing_zeros() as u8), ..self }
+    }
+
+    /// The objects that may be accessed, as a mask.
+    pub fn objects(self) -> u64 {
+        if self.object == 0 { !0 } else { 1 << self.object }
     }
 
     /// Whether the access has any ordering, even `unordered`.

@@ -82,7 +82,7 @@ fn receive<'a>(b: &'a Builder<'a>, ty: Type, registers: &mut impl Iterator<Item 
 
 /// The values of the function's parameters, each given with whether it is read.
 pub fn parameters<'a>(b: &'a Builder<'a>, params: &[(Param, bool)]) -> Vec<Node<'a>> {
-    if b.stage == Stage::Late {
+    if b.stage != Stage::Early {
         return params.iter().map(|&(param, _)| b.param(param)).collect();
     }
     if b.function().conv == CallingConv::Kernel {
@@ -114,7 +114,7 @@ fn kernel_argument<'a>(b: &'a Builder<'a>, param: Param, start: u32) -> Node<'a>
 pub fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
     let Expr { b, op, args, flags, .. } = expr;
     let id = match op {
-        _ if b.stage == Stage::Late => return None,
+        _ if b.stage != Stage::Early => return None,
         Op::Call(id) => id,
         _ => return Some(b.shared(op, Type::VOID, &send(args), flags)),
     };

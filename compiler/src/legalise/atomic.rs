@@ -18,7 +18,7 @@ pub fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
         b.emit(op, ty, &[&[address], &args[1..]].concat())
     };
     Some(match (op, space) {
-        _ if b.stage == Stage::Late => return None,
+        _ if b.stage != Stage::Early => return None,
         (_, AddressSpace::PRIVATE) => unshared(expr, Access::aligned(access.align())),
         _ if !matches!(ty.bits(), 8 | 16 | 32 | 64)
             || access.align() < ty.bytes()

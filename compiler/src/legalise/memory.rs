@@ -4,7 +4,7 @@ use isa::object::Os;
 use isa::{Feature, Generation};
 
 use super::pointer;
-use crate::ir::{Access, AccessFlags, AddressSpace, Buffer, BufferFormat, BufferKind, Op, Ordering, Type};
+use crate::ir::{Access, AccessFlags, AddressSpace, Buffer, BufferFormat, BufferKind, Function, Op, Ordering, Type};
 use crate::opt::{Builder, Context, Expr, Node, Nodes};
 
 pub fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
@@ -18,12 +18,16 @@ pub fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
         Some(value) => b.emit(Op::Store(access), Type::VOID, &[address, value]),
         None => b.emit(Op::Load(access), ty, &[address]),
     };
+    let known_alignment = address.facts().zeros.trailing_ones().min(4) as u8;
     Some(match space {
-        _ if access.is_simple() && (address.is_undef() || stored.is_some_and(Node::is_undef)) => b.undef(expr.ty),
+        _ if access.is_simple() && stored.is_some_and(Node::is_undef) => b.undef(expr.ty),
         _ if ty.bits() % 8 != 0 || ty.is_vector() && ty.element_bits() % 8 != 0 => {
             let bytes = Type::int(8 * ty.bytes());
             let result = remake(access, address, stored.map(|value| value.as_int().zext(bytes)), bytes);
             if stored.is_some() { result } else { result.cast(ty) }
+        }
+        AddressSpace::LOCAL if known_alignment > access.align_log2 => {
+            remake(Access { align_log2: known_alignment, ..access }, address, stored, ty)
         }
         AddressSpace::CONSTANT_32 => remake(access, pointer::widen_constant(address), stored, ty),
         AddressSpace::BUFFER_FAT => pointer::through_buffer(expr, access),
@@ -41,9 +45,10 @@ pub fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
             return stored.filter(|_| ty.is_vector()).map(|value| remake(access, address, Some(value.as_int()), ty));
         }
         _ => {
-            let is_scalar = stored.is_none() && is_scalar_load(address, access);
-            let size_at =
-                |offset: u32| piece_size(b, space, access.at_offset(offset.into()), ty.bytes() - offset, is_scalar);
+            let is_scalar = stored.is_none() && !address.is_divergent() && is_scalar_memory(space, access);
+            let size_at = |offset: u32| {
+                piece_size(&b.function(), b.cx, space, access.at_offset(offset.into()), ty.bytes() - offset, is_scalar)
+            };
             if size_at(0) == ty.bytes() {
                 return None;
             }
@@ -51,7 +56,7 @@ pub fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
             if stored.is_none()
                 && access.is_simple()
                 && access.align() >= padded
-                && piece_size(b, space, access, padded, is_scalar) == padded
+                && piece_size(&b.function(), b.cx, space, access, padded, is_scalar) == padded
             {
                 // The extra bytes are in the same aligned block, so they can be read too.
                 return Some(remake(access, address, None, piece_type(ty, 0, padded)).cast(ty));
@@ -63,13 +68,10 @@ pub fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
     })
 }
 
-/// Whether a load will probably be on the scalar unit.
-pub fn is_scalar_load(address: Node<'_>, access: Access) -> bool {
+/// Whether a load from a uniform address is for the scalar unit.
+pub fn is_scalar_memory(space: AddressSpace, access: Access) -> bool {
     let is_unchanged = access.is_simple() && access.flags.intersects(AccessFlags::INVARIANT | AccessFlags::NO_CLOBBER);
-    let space = address.ty().space().unwrap_or(AddressSpace::FLAT);
-    !address.is_divergent()
-        && access.align() >= 4
-        && (space.is_constant() || space == AddressSpace::GLOBAL && is_unchanged)
+    access.align() >= 4 && (space.is_constant() || space == AddressSpace::GLOBAL && is_unchanged)
 }
 
 /// Runs `access` for consecutive pieces of a value of type `ty`, and joins the results of loads.
@@ -107,8 +109,15 @@ fn allows_misalignment(cx: &Context<'_>, space: AddressSpace) -> bool {
 }
 
 /// The most of `wanted` bytes that one instruction can access.
-pub fn piece_size(b: &Builder<'_>, space: AddressSpace, access: Access, wanted: u32, is_scalar: bool) -> u32 {
-    let (cx, align) = (b.cx, access.align());
+pub fn piece_size(
+    function: &Function,
+    cx: &Context<'_>,
+    space: AddressSpace,
+    access: Access,
+    wanted: u32,
+    is_scalar: bool,
+) -> u32 {
+    let align = access.align();
     if is_scalar && wanted >= 4 {
         return wanted.min(64) & !3;
     }
@@ -126,16 +135,15 @@ pub fn piece_size(b: &Builder<'_>, space: AddressSpace, access: Access, wanted: 
         AddressSpace::PRIVATE if !crate::abi::scratch_is_flat(cx.target) => false,
         AddressSpace::FLAT if has_alignment_bug => align >= size,
         // Before gfx9, a flat access that turns out to be private is limited to a dword.
-        AddressSpace::FLAT if !cx.since(Generation::Gfx9) && may_reach_stack(b, access) => false,
+        AddressSpace::FLAT if !cx.since(Generation::Gfx9) && may_reach_stack(function, cx, access) => false,
         _ => align >= 4 || is_free,
     };
     [16, 12, 8, 4, 2].into_iter().find(|&size| size <= wanted && is_possible(size)).unwrap_or(1)
 }
 
-fn may_reach_stack(b: &Builder<'_>, access: Access) -> bool {
-    let function = b.function();
+fn may_reach_stack(function: &Function, cx: &Context<'_>, access: Access) -> bool {
     let has_flat_stack =
-        !function.conv.is_entry() || b.cx.os == Os::Hsa && !function.attributes.has("amdgpu-no-flat-scratch-init");
+        !function.conv.is_entry() || cx.os == Os::Hsa && !function.attributes.has("amdgpu-no-flat-scratch-init");
     has_flat_stack && !access.flags.contains(AccessFlags::NOT_PRIVATE)
 }
 

@@ -29,6 +29,7 @@ mod intrinsic;
 mod lds;
 mod math;
 mod memory;
+mod merge;
 mod pointer;
 mod switch;
 mod transfer;
@@ -42,6 +43,7 @@ use crate::opt::{self, Context, Expr, Lowering, Node, Stage};
 use crate::pipeline::Options;
 use crate::{Diagnostic, Result};
 
+const MAX_ROUNDS: u32 = 3;
 const LOWERING: Lowering = Lowering { parameters: abi::parameters, instruction: lower, symbol: lds::address };
 
 /// Does the work that needs all of a module's functions at once.
@@ -50,16 +52,27 @@ pub fn prepare(module: &mut Module, functions: &mut Vec<Function>, target: &Targ
 }
 
 /// Legalises and simplifies one function.
-pub fn run(function: &mut Function, target: &Target, options: &Options) -> Result<()> {
+pub fn run(function: &mut Function, module: &Module, target: &Target, options: &Options) -> Result<()> {
     let cx = context(function, target, options);
+    // Gives whether another sweep may find more.
+    let sweep =
+        |function: &mut Function, stage| Ok(opt::sweep(function, &cx, stage, &LOWERING)? | opt::simplify_cfg(function));
     switch::lower(function);
     opt::simplify_cfg(function);
-    opt::sweep(function, &cx, Stage::Early, &LOWERING)?;
-    opt::simplify_cfg(function);
-    let wants_more = opt::sweep(function, &cx, Stage::Late, &LOWERING)?;
-    if opt::simplify_cfg(function) || wants_more {
-        opt::sweep(function, &cx, Stage::Late, &LOWERING)?;
-        opt::simplify_cfg(function);
+    opt::infer_address_spaces(function);
+    opt::annotate_accesses(function, module);
+    sweep(function, Stage::Early)?;
+    // A pointer that was stored in one promoted object may be all that kept another in memory.
+    for _ in 0..MAX_ROUNDS {
+        if !opt::promote_allocas(function) {
+            break;
+        }
+        sweep(function, Stage::Middle)?;
+    }
+    opt::remove_dead_code(function);
+    merge::run(function, &cx);
+    if sweep(function, Stage::Late)? {
+        sweep(function, Stage::Late)?;
     }
     opt::remove_dead_code(function);
     if options.verify { verify(function) } else { Ok(()) }

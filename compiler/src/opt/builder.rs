@@ -52,7 +52,9 @@ impl Context<'_> {
 pub enum Stage {
     /// The first, which sees the source's types and signatures.
     Early,
-    /// A later one, where use counts are those of scalars, and forms that would hide other folds may be chosen.
+    /// One that only tidies after another pass.
+    Middle,
+    /// One of the last, where use counts are those of scalars, and forms that would hide other folds may be chosen.
     Late,
 }
 

@@ -43,14 +43,22 @@ fn remove_trivial_phis(function: &mut Function) -> bool {
     let resolve = |replacements: &SecondaryMap<Value, Option<Value>>, value| {
         std::iter::successors(Some(value), |&value| replacements[value]).last().unwrap_or(value)
     };
+    let mut pending: Vec<Value> = function.layout.iter().flat_map(|&block| function.phis(block)).copied().collect();
     let mut changed = false;
-    for &phi in function.layout.iter().flat_map(|&block| function.phis(block)) {
-        let mut others = function[phi].args.iter().map(|&arg| resolve(&replacements, arg)).filter(|&arg| arg != phi);
-        if let Some(first) = others.next()
-            && others.all(|other| other == first)
-        {
-            (replacements[phi], changed) = (Some(first), true);
+    // Each round sees through one more level of loops.
+    for _ in 0..8 {
+        let before = pending.len();
+        pending.retain(|&phi| {
+            let mut others =
+                function[phi].args.iter().map(|&arg| resolve(&replacements, arg)).filter(|&arg| arg != phi);
+            let only = others.next().filter(|&first| others.all(|other| other == first));
+            replacements[phi] = only;
+            only.is_none()
+        });
+        if pending.len() == before {
+            break;
         }
+        changed = true;
     }
     if changed {
         for &block in &function.layout {

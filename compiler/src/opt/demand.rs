@@ -3,8 +3,8 @@
 use cranelift_entity::EntityRef;
 
 use super::known::low_bits;
-use super::{Expr, Node};
-use crate::ir::{Block, Flags, Function, Inst, Intrinsic, Op, Type, Value};
+use super::{Expr, Node, Nodes};
+use crate::ir::{Access, Block, Flags, Function, Inst, Intrinsic, Op, Type, Value};
 
 /// How many live instructions read each value. One with side effects counts as reading itself.
 pub fn live_uses(function: &Function) -> Vec<u32> {
@@ -30,7 +30,7 @@ pub fn remove_dead_code(function: &mut Function) {
     }
 }
 
-/// The bits of each value that are read. For anything but a scalar of up to 64 bits, it only tells none from some.
+/// The bits of each value that are read. For a value of more than 64 bits, they stand for its dwords.
 pub fn demanded_bits(function: &Function, order: &[Block], uses: &[u32]) -> Vec<u64> {
     let mut demanded = vec![0_u64; function.values.len()];
     let live = |value: &&Value| uses[value.index()] > 0;
@@ -41,10 +41,52 @@ pub fn demanded_bits(function: &Function, order: &[Block], uses: &[u32]) -> Vec<
         let inst = &function[*value];
         let wanted = demanded[value.index()] & inst.ty.mask();
         for (index, arg) in inst.args.iter().enumerate() {
-            demanded[arg.index()] |= if is_tracked(inst.ty) { read_bits(function, inst, index, wanted) } else { !0 };
+            demanded[arg.index()] |= match inst.op {
+                Op::Bitcast => wanted,
+                Op::ExtractElement if index == 0 => read_lane(function, inst, wanted),
+                Op::BuildVector if (1..=64).contains(&inst.ty.bits()) => {
+                    wanted >> (index as u32 * inst.ty.element_bits())
+                }
+                _ if is_tracked(inst.ty) && is_tracked(function.ty(*arg)) => read_bits(function, inst, index, wanted),
+                _ => !0,
+            };
         }
     }
     demanded
+}
+
+fn read_lane(function: &Function, inst: &Inst, wanted: u64) -> u64 {
+    let (vector, width) = (function.ty(inst.args[0]), inst.ty.bits());
+    match function.constant(inst.args[1]).filter(|&lane| lane < vector.lanes().into()).map(|lane| lane as u32 * width) {
+        Some(start) if vector.bits() <= 64 => wanted << start,
+        Some(start) if vector.dwords() <= 64 => low_bits((start + width).div_ceil(32)) & !low_bits(start / 32),
+        _ => !0,
+    }
+}
+
+/// A load of only the part that is read, if that is smaller.
+fn narrowed_load<'a>(expr: Expr<'a, '_>, access: Access, wanted: u64) -> Option<Node<'a>> {
+    let Expr { b, ty, args, .. } = expr;
+    let (lowest, end) = (wanted.trailing_zeros(), 64 - wanted.leading_zeros());
+    // The scalar unit reads whole dwords.
+    let least = if args[0].is_divergent() { 8 } else { 32 };
+    let (start, size) = match ty.bits() {
+        bits if wanted == 0 || bits % 32 != 0 || bits > 2048 => return None,
+        ..=64 => [8, 16, 32]
+            .into_iter()
+            .map(|size| (lowest / size * size, size))
+            .find(|&(start, size)| size >= least && end <= start + size)?,
+        _ => (32 * lowest, 32 * (end.min(ty.dwords()) - lowest).next_power_of_two()),
+    };
+    if size >= ty.bits() || start + size > ty.bits() {
+        return None;
+    }
+    let piece = if size < 32 { Type::int(size) } else { Type::I32.repeated(size / 32) };
+    let loaded = b.emit(Op::Load(access.at_offset((start / 8).into())), piece, &[args[0].offset((start / 8).into())]);
+    let mut parts = Nodes::from_elem(b.undef(piece.element()), (ty.bits() / piece.element_bits()) as usize);
+    parts[(start / piece.element_bits()) as usize..][..piece.lanes() as usize]
+        .copy_from_slice(&loaded.pieces(piece.element()));
+    Some(if size < 32 && start % 32 == 0 && ty == Type::I32 { loaded.low(ty) } else { b.join(&parts, ty) })
 }
 
 fn is_tracked(ty: Type) -> bool {
@@ -62,7 +104,7 @@ fn read_bits(function: &Function, inst: &Inst, index: usize, wanted: u64) -> u64
         (Op::Or, 0) if wanted != inst.ty.mask() || !inst.flags.contains(Flags::DISJOINT) => {
             wanted & !constant.unwrap_or(0)
         }
-        (Op::And | Op::Or | Op::Xor | Op::Trunc | Op::ZExt | Op::AnyExt | Op::Bitcast, _) | (Op::Select, 1..) => wanted,
+        (Op::And | Op::Or | Op::Xor | Op::Trunc | Op::ZExt | Op::AnyExt, _) | (Op::Select, 1..) => wanted,
         (Op::Add | Op::Sub | Op::Mul, _) => up_to_highest,
         (Op::Shl, 0) if !keeps_flags => amount.map_or(up_to_highest, |amount| wanted >> amount),
         (Op::LShr, 0) => amount.map_or(!0, |amount| wanted << amount),
@@ -87,6 +129,12 @@ pub fn emit_demanded<'a>(mut expr: Expr<'a, '_>, wanted: u64) -> Node<'a> {
     let wanted = wanted & expr.ty.mask();
     if matches!(expr.op, Op::LShr | Op::AShr | Op::Trunc) {
         expr.flags = Flags::empty();
+    }
+    if let Op::Load(access) = expr.op
+        && access.is_simple()
+        && let Some(narrower) = narrowed_load(expr, access, wanted)
+    {
+        return narrower;
     }
     if is_tracked(expr.ty) && expr.ty.is_int() && wanted != expr.ty.mask() {
         // The bits that nobody reads may have changed in the operands.

@@ -14,6 +14,8 @@ mod fold;
 mod fold_float;
 mod known;
 mod node;
+mod origin;
+mod promote;
 mod sweep;
 
 pub use bits::register_parts;
@@ -21,4 +23,6 @@ pub use builder::{Builder, Context, Expr, Stage};
 pub use cfg::simplify_cfg;
 pub use demand::remove_dead_code;
 pub use node::{Node, Nodes};
+pub use origin::{annotate_accesses, infer_address_spaces};
+pub use promote::promote_allocas;
 pub use sweep::{Lowering, sweep};

@@ -8,7 +8,7 @@ use super::opcodes::{self, AtomicRow, Path, Row};
 use super::value::Dwords;
 use super::{Selector, Src, imm};
 use crate::abi;
-use crate::ir::{self, AddressSpace, AtomicOp, Op, ParamFlags, Type, Value};
+use crate::ir::{self, AddressSpace, AtomicOp, Op, Type, Value};
 use crate::mir::{Access, Class, Inst, InstFlags, Operand, Pseudo, Reg};
 
 /// The data operands of a memory instruction.
@@ -35,13 +35,8 @@ impl Selector<'_> {
         let space = self.ir.ty(pointer).space().unwrap_or(AddressSpace::BUFFER_RESOURCE);
         let step = |&value: &Value| Some(self.def(value)).filter(|inst| inst.op == Op::PtrAdd).map(|inst| inst.args[0]);
         let base = std::iter::successors(Some(pointer), step).take(6).last().unwrap_or(pointer);
-        let is_object = match self.def(base).op {
-            Op::Alloca { .. } => true,
-            Op::Arg(index) => self.ir.params[index as usize].flags.contains(ParamFlags::NOALIAS),
-            _ => false,
-        };
         let (pointer, base) = (Some(pointer.as_u32()), Some(base.as_u32()));
-        Access { object: base.filter(|_| is_object), pointer, base, ..Access::new(space, how, bytes) }
+        Access { object: (how.object != 0).then_some(how.object.into()), pointer, base, ..Access::new(space, how, bytes) }
     }
 
     fn site(&mut self, pointer: Value, how: ir::Access, ty: Type) -> Option<Site> {
