@@ -8,7 +8,7 @@ use crate::config::{self, Backing, Format};
 use crate::files::{parent, real};
 use crate::python::Interpreter;
 use crate::test::Kind;
-use crate::text::repr;
+use crate::text::{repr, tuple};
 use crate::{Config, Error, Settings, Suite, Test};
 
 const NEVER_SEARCHED: [&str; 3] = ["Output", ".svn", ".git"];
@@ -90,7 +90,7 @@ impl Finder {
                     "resolved input {} to {}::{}",
                     repr(input),
                     repr(&suite.name),
-                    repr(&path)
+                    tuple(&path)
                 ));
                 self.collect(&suite, &path, &mut tests)?;
             } else {

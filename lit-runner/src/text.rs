@@ -34,3 +34,9 @@ pub fn replace_braced<E>(
     }
     Ok(result + rest)
 }
+
+/// A path in a suite as Python prints the tuple of its parts.
+pub fn tuple(path: &str) -> String {
+    let parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).map(repr).collect();
+    format!("({}{})", parts.join(", "), if parts.len() == 1 { "," } else { "" })
+}

@@ -38,7 +38,16 @@ class LitConfig:
 
     @staticmethod
     def _from_settings(given: "dict[str, Any]") -> "LitConfig":
-        shared = "path params order debug config_prefix per_test_coverage gtest_sharding update_tests".split()
+        shared = [
+            "path",
+            "params",
+            "order",
+            "debug",
+            "config_prefix",
+            "per_test_coverage",
+            "gtest_sharding",
+            "update_tests",
+        ]
         return LitConfig(
             diagnostic_level=given["level"],
             useValgrind=bool(given["valgrind"]),

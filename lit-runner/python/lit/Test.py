@@ -117,7 +117,7 @@ class Result:
     def _from_outcome(data: dict[str, Any]) -> Result:
         code = ResultCode._known[data["code"]["name"]]
         result = Result(code, data["output"], None, data["attempts"] or 1, data["max_attempts"], data["updates"])
-        result._rest = {name: data[name] for name in ("line", "missing_features", "cases")}
+        result._rest = {name: data[name] for name in ("line", "cases")}
         return result
 
     def _describe(self) -> dict[str, Any]:

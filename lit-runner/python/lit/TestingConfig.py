@@ -71,6 +71,7 @@ class TestingConfig:
         names.update(__name__="lit_cfg", __file__=path, config=self, lit_config=litConfig)
         try:
             exec(compile(source, path, "exec"), names)
+            litConfig.dbg(f"... loaded config {path!r}")
         except SystemExit as leaving:
             # A bare sys.exit() only ends the file.
             if leaving.args:

@@ -1,7 +1,6 @@
 """The functions that the runner calls. It knows suites, configurations and tests by their places in lists here."""
 
 import os
-import sys
 
 import lit
 from lit import _export

@@ -49,6 +49,8 @@ def execute(reference: Any, marks: dict[str, bool], variables: dict[str, str]) -
         result = test.config.test_format.execute(test, lit_config)
         test.setResult(Test.Result(*result) if isinstance(result, tuple) else result)
         outcome = test.result._describe()
+        if test.result.code is Test.UNSUPPORTED:
+            outcome["missing_features"] = test.getMissingRequiredFeatures()
     except BaseException:
         outcome = Test.Result(Test.UNRESOLVED, f"Exception during script execution:\n{trace()}\n")._describe()
     return [outcome, lit_config.numWarnings - warnings]

@@ -143,8 +143,8 @@ impl Run<'_> {
     /// Says whether the next line is to run.
     fn line(&mut self, line: &RunLine, parsed: &Line) -> bool {
         if self.logged {
-            let rest =
-                if line.text.is_empty() { [" has no command after substitutions", ""] } else { ["\n", &line.text] };
+            let text = shell::words::with_files_read(&line.text, &self.shell.cwd).unwrap_or_else(|_| line.text.clone());
+            let rest = if text.is_empty() { [" has no command after substitutions", ""] } else { ["\n", &text] };
             self.transcript.stdout.extend(["# ", &line.label, rest[0], rest[1], "\n"]);
             if parsed.has_no_break_space {
                 self.transcript.stdout.extend(["# note: ", NO_BREAK_SPACE, "\n"]);

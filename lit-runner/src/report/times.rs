@@ -2,15 +2,17 @@
 //!
 //! They only order tests, so a line that makes no sense is dropped. The file is replaced whole.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::fmt::Write;
+
+use indexmap::IndexMap;
 
 use crate::outcome::Finished;
 use crate::{Suite, Test, files};
 
 const FILE: &str = ".lit_test_times.txt";
 
-fn read(suite: &Suite) -> BTreeMap<String, f64> {
+fn read(suite: &Suite) -> IndexMap<String, f64> {
     let bytes = std::fs::read(suite.exec_root.join(FILE)).or_else(|_| std::fs::read(suite.source_root.join(FILE)));
     let entry = |line: &str| {
         let (seconds, path) = line.trim_start().split_once(' ')?;

@@ -15,10 +15,14 @@ pub fn arguments(words: &[Word], cwd: &Path) -> Result<Vec<OsString>, Fault> {
         if word.glob.is_some() {
             arguments.extend(expand(word, cwd));
         } else {
-            arguments.push(replace_braced(&word.text, READ_FILE, |name| read(&cwd.join(name)))?.into());
+            arguments.push(with_files_read(&word.text, cwd)?.into());
         }
     }
     Ok(arguments)
+}
+
+pub fn with_files_read(text: &str, cwd: &Path) -> Result<String, Fault> {
+    replace_braced(text, READ_FILE, |name| read(&cwd.join(name)))
 }
 
 /// The paths that a pattern matches, in order, or else the word itself.
