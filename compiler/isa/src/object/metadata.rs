@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use rmp::Marker;
+use rmp::decode::{self, Bytes};
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Value {
     Bool(bool),
@@ -49,6 +52,39 @@ impl Value {
         let mut out = rmp::encode::ByteBuf::with_capacity(1024);
         self.pack(&mut out);
         out.into_vec()
+    }
+
+    /// Reads what [`Value::to_message_pack`] writes.
+    pub fn from_message_pack(bytes: &[u8]) -> Option<Value> {
+        const DEEPEST: u32 = 32;
+        Value::unpack(&mut Bytes::new(bytes), DEEPEST)
+    }
+
+    /// The value of a map's key.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        let Value::Map(entries) = self else { return None };
+        entries.iter().find(|entry| matches!(&entry.0, Value::Str(name) if name == key)).map(|entry| &entry.1)
+    }
+
+    fn unpack(bytes: &mut Bytes<'_>, depth: u32) -> Option<Value> {
+        let inner = |bytes: &mut Bytes<'_>| Value::unpack(bytes, depth.checked_sub(1)?);
+        Some(match Marker::from_u8(*bytes.remaining_slice().first()?) {
+            Marker::True | Marker::False => Value::Bool(decode::read_bool(bytes).ok()?),
+            Marker::FixStr(_) | Marker::Str8 | Marker::Str16 | Marker::Str32 => {
+                let length = decode::read_str_len(bytes).ok()? as usize;
+                let (text, rest) = bytes.remaining_slice().split_at_checked(length)?;
+                *bytes = Bytes::new(rest);
+                String::from_utf8_lossy(text).into_owned().into()
+            }
+            Marker::FixArray(_) | Marker::Array16 | Marker::Array32 => {
+                Value::Array((0..decode::read_array_len(bytes).ok()?).map(|_| inner(bytes)).collect::<Option<_>>()?)
+            }
+            Marker::FixMap(_) | Marker::Map16 | Marker::Map32 => {
+                let entries = (0..decode::read_map_len(bytes).ok()?).map(|_| Some((inner(bytes)?, inner(bytes)?)));
+                Value::map(entries.collect::<Option<Vec<_>>>()?)
+            }
+            _ => Value::Int(decode::read_int(bytes).ok()?),
+        })
     }
 
     fn pack(&self, out: &mut rmp::encode::ByteBuf) {
@@ -166,5 +202,6 @@ mod tests {
     fn message_pack_uses_the_shortest_forms() {
         let value = Value::map([("a", Value::Array(vec![1.into(), 300.into(), true.into()]))]);
         assert_eq!(value.to_message_pack(), [0x81, 0xa1, b'a', 0x93, 1, 0xcd, 1, 44, 0xc3]);
+        assert_eq!(Value::from_message_pack(&value.to_message_pack()), Some(value));
     }
 }
