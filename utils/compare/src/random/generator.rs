@@ -1,0 +1,203 @@
+//! The state of one function's generation: its variables, its statements and its calls.
+
+use std::rc::Rc;
+
+use fastrand::Rng;
+
+use super::builder::Builder;
+use super::flow::Label;
+use super::host::{Exit, Function, Value};
+use super::memory::{Column, Layout};
+use super::plan::{Features, Plan};
+use super::types::{I32, Scalar, Type};
+
+/// A function that others may call.
+pub struct Callee {
+    pub name: String,
+    pub results: Vec<Type>,
+    pub function: Rc<Function>,
+}
+
+/// What only a kernel has.
+#[derive(Clone, Copy)]
+pub struct Kernel {
+    pub output: Value,
+    pub input: Value,
+    /// The work-item's index in its group, and in the grid.
+    pub item: Value,
+    pub global_item: Value,
+}
+
+pub struct Generator<'a> {
+    pub rng: &'a mut Rng,
+    pub plan: &'a Plan,
+    pub layout: &'a mut Layout,
+    pub callees: &'a [Callee],
+    pub code: Builder,
+    pub kernel: Option<Kernel>,
+    /// Each variable's present value. The first `uniform` of them are computed only from each other.
+    pub variables: Vec<Value>,
+    pub uniform: usize,
+    /// Whether the expression under way may read only those.
+    pub wants_uniform: bool,
+    /// The memory that this work-item alone may use, as a pointer to each piece.
+    pub regions: Vec<Value>,
+    /// The places that a jump may go forward to.
+    pub labels: Vec<Label>,
+    /// The types that the function returns, once it may return early.
+    pub results: Option<Vec<Type>>,
+    pub loop_depth: usize,
+}
+
+impl<'a> Generator<'a> {
+    pub fn new(rng: &'a mut Rng, plan: &'a Plan, layout: &'a mut Layout, callees: &'a [Callee]) -> Self {
+        Self {
+            rng,
+            plan,
+            layout,
+            callees,
+            code: Builder::new(),
+            kernel: None,
+            variables: Vec::new(),
+            uniform: 0,
+            wants_uniform: false,
+            regions: Vec::new(),
+            labels: Vec::new(),
+            results: None,
+            loop_depth: 0,
+        }
+    }
+
+    pub fn has(&self, features: Features) -> bool {
+        self.plan.features.contains(features)
+    }
+
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())]
+    }
+
+    pub fn any_type(&mut self) -> Type {
+        self.pick(&self.plan.types)
+    }
+
+    pub fn any_type_shaped(&mut self, shape: Type) -> Type {
+        let scalar = if self.rng.u8(..6) == 0 { I32.scalar } else { self.any_type().scalar };
+        shape.with(if shape.lanes > 1 && scalar.bits() > 64 { I32.scalar } else { scalar })
+    }
+
+    /// A variable's value or a fresh input, as this type.
+    pub fn leaf(&mut self, ty: Type) -> Value {
+        if self.kernel.is_some() && self.rng.u8(..5) == 0 {
+            return self.input(ty);
+        }
+        let readable = &self.variables[..if self.wants_uniform { self.uniform } else { self.variables.len() }];
+        let fitting: Vec<_> = readable.iter().copied().filter(|value| value.ty == ty).collect();
+        let value = self.rng.choice(fitting).or_else(|| self.rng.choice(readable).copied());
+        match value {
+            Some(value) => self.convert(value, ty),
+            None => self.any_constant(ty),
+        }
+    }
+
+    /// Generates about this many statements.
+    pub fn statements(&mut self, mut budget: usize) {
+        while budget > 0 {
+            let nested = self.rng.usize(..budget);
+            budget -= if self.rng.u8(..3) == 0 && self.control_flow(nested) { nested + 1 } else { self.statement() };
+        }
+    }
+
+    fn statement(&mut self) -> usize {
+        let variable = self.rng.usize(..self.variables.len());
+        self.wants_uniform = variable < self.uniform;
+        let ty = self.variables[variable].ty;
+        let value = match self.rng.u8(..12) {
+            0..=2 if !self.regions.is_empty() => self.access_memory(ty),
+            3 | 4 if self.has(Features::ATOMICS) && self.kernel.is_some() => self.atomic(ty),
+            5 if !self.callees.is_empty() && self.loop_depth < 2 => self.call(ty),
+            _ => {
+                let depth = self.rng.u32(1..4);
+                self.expression(ty, depth)
+            }
+        };
+        self.assign(variable, value);
+        1
+    }
+
+    /// Gives a variable a value, in a way that seldom leaves the earlier one unobserved.
+    pub fn assign(&mut self, variable: usize, value: Value) {
+        if self.plan.trace {
+            self.observe(value);
+        }
+        let earlier = self.variables[variable];
+        self.variables[variable] = match self.rng.u8(..4) {
+            0 | 1 if !value.ty.is_float() => self.code.binary("xor", value, earlier),
+            0..=2 => {
+                self.observe(earlier);
+                value
+            }
+            _ => value,
+        };
+    }
+
+    /// Makes a value one of the kernel's results.
+    pub fn observe(&mut self, value: Value) {
+        let Some(kernel) = self.kernel else { return };
+        let bits = match value.ty.scalar {
+            Scalar::Float(_) => self.code.settled_bits(value),
+            _ => self.code.resize("zext", value, value.ty.stored().scalar),
+        };
+        let Column { start, stride, .. } = self.layout.output_column(bits.ty, self.code.typed(&[value]));
+        let own = self.code.element(kernel.output, kernel.global_item, stride);
+        let address = self.code.offset(own, start);
+        self.code.store(bits, address, stride.min(16));
+    }
+
+    /// Ends the block with a return.
+    pub fn leave(&mut self) {
+        let types = self.results.clone().unwrap_or_default();
+        let results: Vec<_> = types.iter().map(|&ty| self.expression(ty, 1)).collect();
+        let text = match results[..] {
+            [] => "void".to_owned(),
+            [_] => self.code.typed(&results),
+            _ => results.iter().enumerate().fold(format!("{} poison", result_type(&types)), |so_far, (n, &field)| {
+                let name = self.code.new_value(I32).at;
+                self.code.line(&format!("%v{name} = insertvalue {so_far}, {}, {n}", self.code.typed(&[field])));
+                format!("{} %v{name}", result_type(&types))
+            }),
+        };
+        self.code.end(&format!("ret {text}"), Exit::Return(results));
+    }
+
+    fn call(&mut self, ty: Type) -> Value {
+        let callee = &self.callees[self.rng.usize(..self.callees.len())];
+        let mut argument = |parameter: &Value| match parameter.ty.scalar {
+            Scalar::Pointer(_) => self.flat_region(),
+            _ => self.operand(parameter.ty, 0),
+        };
+        let arguments: Vec<_> = callee.function.parameters.iter().map(&mut argument).collect();
+        let results: Vec<_> = callee.results.iter().map(|&ty| self.code.new_value(ty)).collect();
+        let returned = if let [only] = results[..] { only } else { self.code.new_value(I32) }.at;
+        let returned_type = result_type(&callee.results);
+        let text = format!("%v{returned} = call {returned_type} @{}({})", callee.name, self.code.typed(&arguments));
+        let (function, places) = (Rc::clone(&callee.function), results.clone());
+        self.code.effect(&text, move |frame, memory| {
+            let entered = function.enter(frame.item, arguments.iter().flat_map(|&value| frame.get(value)).copied());
+            for (at, element) in places.iter().flat_map(|place| place.elements()).zip(function.call(entered, memory)) {
+                frame.elements[at] = element;
+            }
+        });
+        for (n, &result) in results.iter().enumerate().filter(|_| results.len() > 1) {
+            self.code.line(&format!("%v{} = extractvalue {returned_type} %v{returned}, {n}", result.at));
+            self.observe(result);
+        }
+        let result = self.pick(&results);
+        self.convert(result, ty)
+    }
+}
+
+/// The type of a function with these results.
+pub fn result_type(results: &[Type]) -> String {
+    let fields = results.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
+    if results.len() == 1 { fields } else { format!("{{ {fields} }}") }
+}
