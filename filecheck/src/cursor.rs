@@ -87,6 +87,7 @@ impl<'a> Cursor<'a> {
 }
 
 /// Whether a byte is a space or a tab.
+#[inline]
 pub(crate) fn is_blank(byte: u8) -> bool {
     byte == b' ' || byte == b'\t'
 }

@@ -150,6 +150,12 @@ pub(crate) fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_'
 }
 
+/// `starts_with` for a few bytes, which are compared sooner than `memcmp` is called.
+#[inline]
+pub(crate) fn starts_with_word(text: &[u8], word: &str) -> bool {
+    word.len() <= text.len() && word.bytes().zip(text).all(|(a, &b)| a == b)
+}
+
 /// Finds the directives of given prefixes, as FileCheck does.
 ///
 /// ```
@@ -183,26 +189,26 @@ impl<'a> Scanner<'a> {
     pub fn scan(&self, text: &[u8]) -> impl Iterator<Item = Directive<'a>> {
         let (mut at, mut line) = (0, 1);
         std::iter::from_fn(move || {
-            while let Some(&byte) = text.get(at) {
-                if self.initials[usize::from(byte)]
-                    && (at == 0 || !is_word(text[at - 1]))
+            loop {
+                at += text[at..].iter().position(|&byte| {
+                    line += usize::from(byte == b'\n');
+                    self.initials[usize::from(byte)]
+                })?;
+                if (at == 0 || !is_word(text[at - 1]))
                     && let Some((prefix, is_comment)) = self.prefix_of(&text[at..])
                     && let Some(directive) = Directive::at(text, at, prefix, is_comment, line)
                 {
                     at = directive.pattern.end;
                     return Some(directive);
                 }
-                line += usize::from(byte == b'\n');
                 at += 1;
             }
-            None
         })
     }
 
     /// The longest prefix that `text` starts with. No shorter one is tried in its place.
     fn prefix_of(&self, text: &[u8]) -> Option<(&'a str, bool)> {
-        let fits = |prefix: &str| prefix.len() <= text.len() && prefix.bytes().zip(text).all(|(a, &b)| a == b);
-        self.prefixes.iter().copied().find(|(prefix, _)| fits(prefix))
+        self.prefixes.iter().copied().find(|(prefix, _)| starts_with_word(text, prefix))
     }
 
     /// The end of the last word of `text` that contains a prefix, or 0: the place FileCheck gives the end of a file.

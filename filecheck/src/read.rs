@@ -7,12 +7,15 @@
 use std::io::{self, Read};
 
 use memchr::memmem::Finder;
+use wide::u8x16;
 
-use crate::cursor::is_blank;
+use crate::directive::starts_with_word;
 use crate::source::count_newlines;
 
-/// The buffer's size, unless a line is longer.
-const BUFFER: usize = 32 * 1024;
+/// The buffer's size at first.
+const SMALL_BUFFER: usize = 8 << 10;
+/// Its size once as much has been read, unless a line is longer.
+const BUFFER: usize = 64 << 10;
 /// Bytes examined at once: one vector register.
 const LANES: usize = 16;
 
@@ -23,7 +26,7 @@ pub(crate) struct Reader {
 
 impl Reader {
     pub fn new(strict_whitespace: bool) -> Self {
-        Self { buffer: vec![0; BUFFER], strict_whitespace }
+        Self { buffer: vec![0; SMALL_BUFFER], strict_whitespace }
     }
 
     /// Reads all of a stream.
@@ -38,7 +41,7 @@ impl Reader {
         Ok(text)
     }
 
-    /// Reads a stream, but leaves empty each line that contains none of `words`.
+    /// Reads a stream, but leaves empty each line that has none of `words`, or only with letters or digits after it.
     pub fn sift(&mut self, stream: &mut dyn Read, words: &[&str]) -> io::Result<Vec<u8>> {
         let mut sieve = Sieve::new(words, self.strict_whitespace);
         let last = self.pump(stream, |chunk| {
@@ -52,7 +55,7 @@ impl Reader {
 
     /// Offers each bufferful to `consume`, which says how much it took. Gives what is left at the end.
     fn pump(&mut self, stream: &mut dyn Read, mut consume: impl FnMut(&[u8]) -> usize) -> io::Result<&[u8]> {
-        let mut filled = 0;
+        let (mut filled, mut passed) = (0, 0);
         loop {
             match stream.read(&mut self.buffer[filled..]) {
                 Ok(0) => return Ok(&self.buffer[..filled]),
@@ -64,34 +67,49 @@ impl Reader {
                 let taken = consume(&self.buffer);
                 self.buffer.copy_within(taken.., 0);
                 filled -= taken;
-                self.buffer.resize(self.buffer.len().max(2 * filled), 0);
+                passed += taken;
+                let wanted = if passed > BUFFER { BUFFER } else { SMALL_BUFFER };
+                self.buffer.resize(self.buffer.len().max(wanted).max(2 * filled), 0);
             }
         }
     }
 }
 
 struct Sieve<'a> {
-    /// Each word's searcher, and where it next occurs in the lines being poured.
-    words: Vec<(Finder<'a>, usize)>,
+    words: &'a [&'a str],
+    /// A searcher for each word that starts with no other, and where it next leads in the lines being poured.
+    stems: Vec<(Finder<'a>, usize)>,
     strict_whitespace: bool,
     kept: Vec<u8>,
 }
 
 impl<'a> Sieve<'a> {
-    fn new(words: &[&'a str], strict_whitespace: bool) -> Self {
+    fn new(words: &'a [&'a str], strict_whitespace: bool) -> Self {
         // A line with GFX9-SDAG is found by GFX9.
         let is_needed = |word: &&&str| !words.iter().any(|other| other.len() < word.len() && word.starts_with(other));
-        let words = words.iter().filter(is_needed).map(|&word| (Finder::new(word), 0)).collect();
-        Self { words, strict_whitespace, kept: Vec::new() }
+        let stems = words.iter().filter(is_needed).map(|&word| (Finder::new(word), 0)).collect();
+        Self { words, stems, strict_whitespace, kept: Vec::new() }
     }
 
     fn pour(&mut self, lines: &[u8]) {
-        let next = |finder: &Finder<'_>, from: usize| finder.find(&lines[from..]).map_or(lines.len(), |at| from + at);
-        self.words.iter_mut().for_each(|(finder, at)| *at = next(finder, 0));
+        let is_whole = |word: &str, at: usize| {
+            lines.get(at + word.len()).is_some_and(|next| !next.is_ascii_alphanumeric())
+                && starts_with_word(&lines[at..], word)
+        };
+        let next = |finder: &Finder<'_>, mut from: usize| {
+            while let Some(at) = finder.find(&lines[from..]) {
+                if self.words.iter().any(|word| is_whole(word, from + at)) {
+                    return from + at;
+                }
+                from += at + 1;
+            }
+            lines.len()
+        };
+        self.stems.iter_mut().for_each(|(finder, at)| *at = next(finder, 0));
         let mut done = 0;
         while done < lines.len() {
             let mut found = lines.len();
-            for (finder, at) in &mut self.words {
+            for (finder, at) in &mut self.stems {
                 if *at < done {
                     *at = next(finder, done);
                 }
@@ -109,28 +127,35 @@ impl<'a> Sieve<'a> {
 
 /// Appends the canonical form of the first `length` bytes of `text`. The rest is only looked at.
 fn canonicalise(text: &[u8], length: usize, strict: bool, out: &mut Vec<u8>) {
-    // Written without branches, so that the lanes compile to vector instructions.
-    let blank = |byte: u8| !strict & is_blank(byte);
-    let is_dropped = |byte: u8, next: u8| (blank(byte) & blank(next)) | ((byte == b'\r') & (next == b'\n'));
-    let respell = |byte: u8| if blank(byte) { b' ' } else { byte };
     out.reserve(length + LANES);
     let mut at = 0;
     while at < length {
-        let Some(window) = text[at..].first_chunk::<{ LANES + 1 }>() else { break };
-        let kept: [u8; LANES] = std::array::from_fn(|lane| respell(window[lane]));
-        let dropped = std::array::from_fn(|lane| if is_dropped(window[lane], window[lane + 1]) { 0xff } else { 0 });
-        let (dropped, end) = (u128::from_le_bytes(dropped), out.len());
+        let (kept, dropped) = match text[at..].first_chunk() {
+            Some(window) => examine(window, strict),
+            None => examine(&std::array::from_fn(|lane| text.get(at + lane).copied().unwrap_or(0)), strict),
+        };
+        let end = out.len();
         out.extend_from_slice(&kept);
         if dropped == 0 && length - at >= LANES {
             at += LANES;
             continue;
         }
-        let before = dropped.trailing_zeros();
-        out.truncate(end + (before as usize / 8).min(length - at));
-        at += (before + dropped.unbounded_shr(before).trailing_ones()) as usize / 8;
+        let before = (dropped.trailing_zeros() as usize).min(LANES);
+        out.truncate(end + before.min(length - at));
+        at += before + (dropped >> before).trailing_ones() as usize;
     }
-    let tail = (at..length).filter(|&at| !text.get(at + 1).is_some_and(|&next| is_dropped(text[at], next)));
-    out.extend(tail.map(|at| respell(text[at])));
+}
+
+/// The first [`LANES`] bytes with tabs made spaces, and a bit for each of them that is to be dropped.
+#[inline(always)]
+fn examine(window: &[u8; LANES + 1], strict: bool) -> ([u8; LANES], u32) {
+    let ([these @ .., _], [_, following @ ..]) = (*window, *window);
+    let (these, following) = (u8x16::from_array(these), u8x16::from_array(following));
+    let is = |bytes: u8x16, byte| bytes.simd_eq(u8x16::splat(byte));
+    let is_blank = |bytes| if strict { u8x16::splat(0) } else { is(bytes, b' ') | is(bytes, b'\t') };
+    let dropped = (is_blank(these) & is_blank(following)) | (is(these, b'\r') & is(following, b'\n'));
+    let kept = (these & !is_blank(these)) | (u8x16::splat(b' ') & is_blank(these));
+    (kept.to_array(), dropped.to_bitmask())
 }
 
 #[cfg(test)]
@@ -149,21 +174,20 @@ mod tests {
     fn lanes_and_buffers_leave_no_seams() {
         let mut random = fastrand::Rng::with_seed(1);
         for round in 0..60 {
-            let words = ["a", "KEEP", " ", "\t", "\r", "\r\n", "\n", "                   ", "0123456789abcdefgh"];
+            let words =
+                ["a", "KEEP:", "KEEPS", " ", "\t", "\r", "\r\n", "\n", "                   ", "0123456789abcdefgh"];
             let length = if round % 10 == 0 { 3 * BUFFER / 5 } else { round };
             let mut text: String = (0..length).map(|_| words[random.usize(..words.len())]).collect();
             if round == 20 {
                 text = text.replace('\n', "");
             }
-            text.push_str("KEEP");
+            text.push_str("KEEPER:");
             for strict in [false, true] {
                 let expected = plainly(&text, strict);
                 let mut reader = Reader::new(strict);
                 assert_eq!(reader.read(&mut text.as_bytes()).unwrap(), expected.as_bytes());
-                let sifted: String = expected
-                    .split_inclusive('\n')
-                    .map(|line| if line.contains("KEEP") { line } else { "\n" })
-                    .collect();
+                let sifted: String =
+                    expected.split_inclusive('\n').map(|line| if line.contains(':') { line } else { "\n" }).collect();
                 assert_eq!(reader.sift(&mut text.as_bytes(), &["KEEP", "KEEPER"]).unwrap(), sifted.as_bytes());
             }
         }

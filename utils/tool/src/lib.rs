@@ -4,15 +4,18 @@
 //! and the test runner's in-process call are the same function.
 
 mod flags;
+mod process;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 pub use flags::{parse_flags, with_double_dashes};
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub use process::bare_main;
+pub use process::main;
 
 /// A program as a function. It returns its exit status.
 pub type Tool = fn(&mut Context<'_>) -> u8;
@@ -24,11 +27,15 @@ pub type Environment = BTreeMap<OsString, OsString>;
 pub struct Context<'a> {
     /// The command line, the program's name first.
     pub args: &'a [OsString],
+    /// The environment.
     pub env: &'a Environment,
     /// What relative paths are relative to. Empty for the process's own working directory.
     pub cwd: &'a Path,
+    /// Standard input.
     pub stdin: &'a mut dyn Read,
+    /// Standard output. Flush it to learn of a full disk.
     pub stdout: &'a mut dyn Write,
+    /// Standard error.
     pub stderr: &'a mut dyn Write,
     /// Whether the streams are the process's own, so that children may inherit them.
     pub owns_process: bool,
@@ -80,20 +87,6 @@ impl Context<'_> {
     pub fn stderr_is_terminal(&self) -> bool {
         self.owns_process && io::stderr().is_terminal()
     }
-}
-
-/// Runs a tool as the whole process.
-pub fn main(tool: Tool) -> ExitCode {
-    let args: Vec<_> = std::env::args_os().collect();
-    ExitCode::from(tool(&mut Context {
-        args: &args,
-        env: &std::env::vars_os().collect(),
-        cwd: Path::new(""),
-        stdin: &mut io::stdin(),
-        stdout: &mut io::stdout(),
-        stderr: &mut io::stderr(),
-        owns_process: true,
-    }))
 }
 
 /// An I/O error in the system's words, as LLVM's tools print it: without Rust's `(os error 2)`.

@@ -1,3 +1,3 @@
-fn main() -> std::process::ExitCode {
-    tool::main(test_tools::not)
-}
+#![cfg_attr(all(target_os = "linux", target_env = "gnu"), no_main)]
+
+tool::lean_main!(test_tools::not);
