@@ -6,18 +6,23 @@
 
 mod mentions;
 mod spelling;
+mod strays;
+mod suspect;
 
 use std::fmt;
 use std::ops::Range;
 
-use crate::cursor::Cursor;
-use crate::directive::{Kind, Scanner, is_word};
+use self::mentions::Mentions;
+use self::spelling::Speller;
+use self::strays::Strays;
+use self::suspect::{Colon, Suspect, is_marked, suspects};
+use crate::directive::{Directive, Kind, Scanner};
 use crate::options::Options;
 use crate::report::{Printer, Severity};
-use crate::source::Source;
+use crate::source::{Source, lossy};
 
-/// Spaces that look like the ordinary one: U+00A0, U+2007 and U+202F.
-const NO_BREAK_SPACES: [&str; 3] = ["\u{a0}", "\u{2007}", "\u{202f}"];
+/// Spaces that look like the ordinary one.
+const NO_BREAK_SPACES: [char; 3] = ['\u{a0}', '\u{2007}', '\u{202f}'];
 
 /// The sorts of [`Warning`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +34,7 @@ pub enum Mistake {
     SpaceBeforeColon,
     /// `CHECK-NEXT` and no colon.
     MissingColon,
-    /// A directive whose prefix no RUN line uses.
+    /// A directive whose prefix no RUN line uses. Only the first of each prefix is reported.
     UnusedPrefix,
     /// A non-breaking space in a directive.
     NonBreakingSpace,
@@ -58,7 +63,9 @@ impl fmt::Display for Warning {
     }
 }
 
-/// Lints a test file, given the options of every FileCheck call that reads it. Their prefixes are the ones in use.
+/// Lints a test file, given the options of the FileCheck calls that read it.
+///
+/// The prefixes in use are theirs, and any others that the file's RUN lines spell out.
 ///
 /// ```
 /// let text = "; CHECK: one\n; CHECK-NETX: two\n; Check that prose is left alone.\n";
@@ -67,96 +74,132 @@ impl fmt::Display for Warning {
 /// assert_eq!(warnings[0].to_string(), "2:3: 'CHECK-NETX:' is not a directive; did you mean 'CHECK-NEXT:'?");
 /// ```
 pub fn lint<'a>(text: &[u8], calls: impl IntoIterator<Item = &'a Options>) -> Vec<Warning> {
+    let mentions = Mentions::new(text);
     let (mut prefixes, mut comments) = (Vec::new(), Vec::new());
-    for options in calls {
+    for options in calls.into_iter().map(|options| -> &Options { options }).chain(&mentions.calls) {
         prefixes.extend(options.prefixes());
         comments.extend(options.comments());
     }
-    Linter::new(prefixes, comments).run(text)
+    for list in [&mut prefixes, &mut comments] {
+        list.sort_unstable();
+        list.dedup();
+    }
+    let scanner = Scanner::new(prefixes.iter().copied(), comments);
+    let mut linter = Linter {
+        text,
+        uses_comments: false,
+        speller: Speller::new(&prefixes),
+        warnings: Vec::new(),
+        strays: Strays::default(),
+    };
+    let mut lines = lines(text, &scanner).peekable();
+    let mut follows_directive = false;
+    while let Some(line) = lines.next() {
+        let is_among_directives = follows_directive || lines.peek().is_some_and(Line::is_check);
+        follows_directive = line.is_check();
+        linter.read(&line, is_among_directives);
+    }
+    if mentions.is_complete {
+        linter.warnings.extend(linter.strays.warnings(&prefixes));
+        linter.warnings.sort_by_key(|warning| warning.span.start);
+    }
+    linter.warnings
 }
 
 /// Lints the check file of one call, and says whether anything was found.
 pub(crate) fn report(file: &Source, options: &Options, out: &mut Printer<'_>) -> bool {
-    let mentioned = mentions::prefixes(&file.text);
-    let warnings = lint(&file.text, mentioned.iter().chain([options]));
+    let warnings = lint(&file.text, [options]);
     for warning in &warnings {
         out.message(file.at(warning.span.start), warning.span.len(), Severity::Error, &warning.message);
     }
     !warnings.is_empty()
 }
 
-/// A mistake within a line.
-struct Finding {
-    mistake: Mistake,
+/// A line, with its first directive if it has one.
+struct Line<'a> {
+    number: usize,
     span: Range<usize>,
-    suggestion: Option<String>,
+    directive: Option<Directive<'a>>,
+}
+
+impl Line<'_> {
+    fn is_check(&self) -> bool {
+        self.directive.as_ref().is_some_and(|directive| directive.kind != Kind::Comment)
+    }
+
+    fn warn(&self, mistake: Mistake, span: Range<usize>, fault: String, suggestion: Option<String>) -> Warning {
+        let message = match suggestion.as_deref() {
+            None => fault,
+            Some(" ") => format!("{fault}; did you mean an ordinary space?"),
+            Some(suggestion) => format!("{fault}; did you mean '{suggestion}'?"),
+        };
+        Warning { mistake, line: self.number, column: span.start - self.span.start + 1, span, suggestion, message }
+    }
+}
+
+fn lines<'a>(text: &[u8], scanner: &Scanner<'a>) -> impl Iterator<Item = Line<'a>> {
+    let mut start = 0;
+    memchr::memchr_iter(b'\n', text).chain([text.len()]).zip(1..).map(move |(end, number)| {
+        let span = std::mem::replace(&mut start, end + 1)..end;
+        Line { number, directive: scanner.scan(&text[span.clone()]).next(), span }
+    })
 }
 
 struct Linter<'a> {
-    /// The check prefixes in use, sorted.
-    prefixes: Vec<&'a str>,
-    scanner: Scanner<'a>,
+    text: &'a [u8],
+    /// Whether the last directive was in a comment, so that a bare word is code or data.
+    uses_comments: bool,
+    speller: Speller<'a>,
+    strays: Strays<'a>,
+    warnings: Vec<Warning>,
 }
 
 impl<'a> Linter<'a> {
-    fn new(mut prefixes: Vec<&'a str>, mut comments: Vec<&'a str>) -> Self {
-        for list in [&mut prefixes, &mut comments] {
-            list.sort_unstable();
-            list.dedup();
+    fn read(&mut self, line: &Line<'_>, is_among_directives: bool) {
+        let text = &self.text[line.span.clone()];
+        if let Some(directive) = &line.directive {
+            self.uses_comments = is_marked(text, directive.start);
         }
-        Self { scanner: Scanner::new(prefixes.iter().copied(), comments), prefixes }
-    }
-
-    fn run(&self, text: &[u8]) -> Vec<Warning> {
-        let (mut warnings, mut start) = (Vec::new(), 0);
-        for (end, number) in memchr::memchr_iter(b'\n', text).chain([text.len()]).zip(1..) {
-            let line = &text[start..end];
-            if let Some(Finding { mistake, span, suggestion }) = self.line(line) {
-                let message = explain(mistake, &String::from_utf8_lossy(&line[span.clone()]), suggestion.as_deref());
-                let (column, span) = (span.start + 1, start + span.start..start + span.end);
-                warnings.push(Warning { mistake, line: number, column, span, suggestion, message });
+        match &line.directive {
+            Some(directive) if directive.kind == Kind::Comment => {}
+            Some(directive) => self.warnings.extend(self.no_break_space(line, directive.pattern.start..text.len())),
+            None => {
+                let found = suspects(text).find_map(|suspect| self.judge(line, &suspect, is_among_directives));
+                self.warnings.extend(found);
             }
-            start = end + 1;
-        }
-        warnings
-    }
-
-    fn line(&self, line: &[u8]) -> Option<Finding> {
-        match self.scanner.scan(line).next() {
-            Some(directive) if directive.kind == Kind::Comment => None,
-            Some(directive) => no_break_space(line, directive.pattern.start),
-            None => spelling::examine(line, first_word(line)?, &self.prefixes),
         }
     }
-}
 
-fn first_word(line: &[u8]) -> Option<Range<usize>> {
-    let mut text = Cursor::new(line);
-    let start = text.take_while(|byte| !byte.is_ascii_alphanumeric()).len();
-    Some(start..start + text.take_while(is_word).len()).filter(|word| !word.is_empty())
-}
-
-fn no_break_space(line: &[u8], from: usize) -> Option<Finding> {
-    if line.is_ascii() {
-        return None;
+    /// The first non-breaking space within part of a line.
+    fn no_break_space(&self, line: &Line<'_>, within: Range<usize>) -> Option<Warning> {
+        let start = line.span.start + within.start;
+        let text = Some(&self.text[start..start + within.len()]).filter(|text| !text.is_ascii())?;
+        let find = |space: char| Some((memchr::memmem::find(text, space.to_string().as_bytes())?, space));
+        let (at, space) = NO_BREAK_SPACES.into_iter().filter_map(find).min()?;
+        let fault = format!("non-breaking space (U+{:04X}) in a directive", u32::from(space));
+        Some(line.warn(Mistake::NonBreakingSpace, start + at..start + at + space.len_utf8(), fault, Some(" ".into())))
     }
-    let found = NO_BREAK_SPACES.iter().filter_map(|space| {
-        memchr::memmem::find(&line[from..], space.as_bytes()).map(|at| from + at..from + at + space.len())
-    });
-    let span = found.min_by_key(|span| span.start)?;
-    Some(Finding { mistake: Mistake::NonBreakingSpace, span, suggestion: Some(" ".into()) })
-}
 
-fn explain(mistake: Mistake, written: &str, suggestion: Option<&str>) -> String {
-    let fault = match mistake {
-        Mistake::Misspelled => format!("'{written}' is not a directive"),
-        Mistake::SpaceBeforeColon => format!("'{written}' is not a directive, because of the space before its colon"),
-        Mistake::MissingColon => format!("'{written}' is not a directive without a colon"),
-        Mistake::UnusedPrefix => format!("no RUN line uses the prefix of '{written}'"),
-        Mistake::NonBreakingSpace => {
-            let code = written.chars().next().map_or(0, u32::from);
-            return format!("non-breaking space (U+{code:04X}) in a directive; did you mean an ordinary space?");
+    fn judge(&mut self, line: &Line<'_>, suspect: &Suspect<'a>, is_among_directives: bool) -> Option<Warning> {
+        if self.uses_comments && !suspect.is_marked && !suspect.name.contains('-') {
+            return None;
         }
-    };
-    suggestion.map_or(fault.clone(), |suggestion| format!("{fault}; did you mean '{suggestion}'?"))
+        let span = line.span.start + suspect.span.start..line.span.start + suspect.span.end;
+        let Some(intended) = self.speller.intended(suspect, is_among_directives) else {
+            self.strays.note(line, span, suspect);
+            return None;
+        };
+        if let Some(warning) = self.no_break_space(line, suspect.span.clone()) {
+            return Some(warning);
+        }
+        let (mistake, reason) = match suspect.colon {
+            _ if intended != suspect.name => (Mistake::Misspelled, ""),
+            Colon::Missing => (Mistake::MissingColon, " without a colon"),
+            Colon::AfterSpace => (Mistake::SpaceBeforeColon, " with a space before its colon"),
+            // It is a directive in its own call, where no longer prefix hides it.
+            Colon::Attached => return None,
+        };
+        let fault = format!("'{}' is not a directive{reason}", lossy(&self.text[span.clone()]));
+        Some(line.warn(mistake, span, fault, Some(intended + ":")))
+    }
 }

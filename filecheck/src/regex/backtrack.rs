@@ -98,20 +98,10 @@ impl Search<'_> {
     }
 
     fn first_of(&mut self, starts: impl Iterator<Item = usize>) -> Result<Option<Range<usize>>, Exhausted> {
-        let first_test = self.program.next_test(0);
         for start in starts {
-            let is_hopeless = match first_test {
-                Some(Instruction::Literal(range)) => !self
-                    .text
-                    .get(start)
-                    .is_some_and(|byte| byte.eq_ignore_ascii_case(&self.program.bytes[range.start])),
-                Some(Instruction::Run { set, min: 1.., .. }) => {
-                    !self.text.get(start).is_some_and(|&byte| set.contains(byte))
-                }
-                Some(Instruction::Anchor(anchor)) => !anchor.holds(self.text, start),
-                _ => false,
-            };
-            if !is_hopeless && let Some(end) = self.longest(start)? {
+            if self.program.could_match(0, self.text, start)
+                && let Some(end) = self.longest(start)?
+            {
                 return Ok(Some(start..end));
             }
         }
@@ -238,7 +228,7 @@ impl Search<'_> {
                 self.recall(slot, self.memory.slots[since]).filter(|&end| end == at).map(|_| (pc + 1, at))
             }
             Instruction::Jump(target) => Some((target, at)),
-            Instruction::Loop { slot, .. } if self.memory.slots[slot] == at => Some((pc + 1, at)),
+            Instruction::Loop { slot: Some(slot), .. } if self.memory.slots[slot] == at => Some((pc + 1, at)),
             Instruction::Loop { head, .. } => self.fork(pc, at, head, pc + 1),
             Instruction::Fork(target) => self.fork(pc, at, pc + 1, target),
         }
@@ -252,10 +242,17 @@ impl Search<'_> {
     }
 
     fn fork(&mut self, pc: usize, at: usize, first: usize, second: usize) -> Option<(usize, usize)> {
-        self.is_new(pc, at).then(|| {
+        if !self.is_new(pc, at) {
+            return None;
+        }
+        // Only a real choice is stacked, so that a long repetition takes little memory.
+        if !self.program.could_match(first, self.text, at) {
+            return Some((second, at));
+        }
+        if self.program.could_match(second, self.text, at) {
             self.memory.stack.push(Frame::Resume { pc: second, at });
-            (first, at)
-        })
+        }
+        Some((first, at))
     }
 
     /// The positions, not tried before, where a run that starts at `at` can end.

@@ -35,10 +35,11 @@ pub(super) enum Instruction {
     /// Goes on, and failing that, to the target.
     Fork(usize),
     Jump(usize),
-    /// Goes back to the `Save` at `head`, unless nothing was matched since; and failing that, on.
+    /// Goes back to `head`, and failing that, on. A body that may be empty saves its start in `slot`, and is not
+    /// repeated once it has been empty.
     Loop {
         head: usize,
-        slot: usize,
+        slot: Option<usize>,
     },
 }
 
@@ -59,7 +60,7 @@ pub(crate) struct Program {
     pub(super) numbered: bool,
     /// Each group's first slot, by its number less one, if it captures.
     groups: Vec<Option<usize>>,
-    /// Instructions before this one may not grow, since something jumps past them.
+    /// Instructions before this one may not grow, since a jump leads to just after them.
     sealed: usize,
     nested: bool,
 }
@@ -163,6 +164,19 @@ impl Program {
         self.code[pc..].iter().find(|instruction| !matches!(instruction, Instruction::Save { .. }))
     }
 
+    /// Whether the code from `pc` has a chance at a position, judging by one byte.
+    #[inline]
+    pub(super) fn could_match(&self, pc: usize, text: &[u8], at: usize) -> bool {
+        match self.next_test(pc) {
+            Some(Instruction::Literal(range)) => {
+                text.get(at).is_some_and(|byte| byte.eq_ignore_ascii_case(&self.bytes[range.start]))
+            }
+            Some(Instruction::Run { set, min: 1.., .. }) => text.get(at).is_some_and(|&byte| set.contains(byte)),
+            Some(Instruction::Anchor(anchor)) => anchor.holds(text, at),
+            _ => true,
+        }
+    }
+
     fn enclose(&mut self, index: usize, captures: bool, body: impl FnOnce(&mut Self)) -> Option<usize> {
         if (captures || self.numbered) && self.groups[index].is_none() {
             self.groups[index] = Some(self.slots);
@@ -234,7 +248,7 @@ impl Program {
             return self.node(body, base);
         }
         self.branch(|program| {
-            let (head, slot) = (program.code.len(), program.new_slot(false));
+            let (head, slot) = (program.code.len(), body.may_be_empty().then(|| program.new_slot(false)));
             program.node(body, base);
             program.code.push(Instruction::Loop { head, slot });
         });
@@ -250,6 +264,7 @@ impl Program {
     /// Adds code that has jumps, and lists it if it is an element.
     fn branch(&mut self, body: impl FnOnce(&mut Self)) {
         let (start, nested) = (self.code.len(), std::mem::replace(&mut self.nested, true));
+        self.sealed = start;
         body(self);
         (self.sealed, self.nested) = (self.code.len(), nested);
         if !nested {

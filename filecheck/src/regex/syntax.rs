@@ -56,6 +56,18 @@ pub(super) enum Node {
 }
 
 impl Node {
+    /// Whether it can match no bytes at all.
+    pub fn may_be_empty(&self) -> bool {
+        match self {
+            Self::Byte(_) | Self::Set(_) => false,
+            Self::Anchor(_) | Self::Recall(_) => true,
+            Self::Group(_, body) => body.may_be_empty(),
+            Self::Sequence(nodes) => nodes.iter().all(Self::may_be_empty),
+            Self::Choice(nodes) => nodes.iter().any(Self::may_be_empty),
+            Self::Repeat { body, min, .. } => *min == 0 || body.may_be_empty(),
+        }
+    }
+
     /// The size with counted repetitions written out.
     fn size(&self) -> usize {
         match self {

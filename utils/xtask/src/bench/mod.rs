@@ -4,6 +4,7 @@
 //! and a line in [`BENCHMARKS`].
 
 mod compiler;
+mod filecheck;
 mod lit;
 mod measure;
 mod update_checks;
@@ -21,6 +22,7 @@ type Benchmark = fn(&Bench) -> Result<()>;
 #[rustfmt::skip]
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("llc", compiler::run),
+    ("filecheck", filecheck::run),
     ("lit", lit::run),
     ("update-checks", update_checks::run),
 ];
