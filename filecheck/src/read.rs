@@ -22,11 +22,13 @@ const LANES: usize = 16;
 pub(crate) struct Reader {
     buffer: Vec<u8>,
     strict_whitespace: bool,
+    /// Whether the last stream began with the byte-order mark of UTF-16.
+    pub was_utf16: bool,
 }
 
 impl Reader {
     pub fn new(strict_whitespace: bool) -> Self {
-        Self { buffer: vec![0; SMALL_BUFFER], strict_whitespace }
+        Self { buffer: vec![0; SMALL_BUFFER], strict_whitespace, was_utf16: false }
     }
 
     /// Reads all of a stream.
@@ -62,6 +64,9 @@ impl Reader {
                 Ok(length) => filled += length,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) => return Err(error),
+            }
+            if passed == 0 {
+                self.was_utf16 = matches!(self.buffer[..filled], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
             }
             if filled == self.buffer.len() {
                 let taken = consume(&self.buffer);

@@ -76,6 +76,9 @@ fn check(cx: &mut Context<'_>, flags: &Flags) -> Result<u8, String> {
         print_problems(&mut printer(cx, flags), &problems);
     }
     let Some(plan) = plan.filter(|_| !lints || problems.is_empty()) else {
+        if reader.was_utf16 {
+            return Err(format!("note: '{}' is saved as UTF-16; save it as UTF-8", check_file.display()));
+        }
         return Ok(if problems.iter().any(|problem| problem.style == Style::Mismatch) { FAILED } else { TROUBLE });
     };
     if flags.lint_only {

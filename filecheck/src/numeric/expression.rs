@@ -140,7 +140,7 @@ impl<'a, 'n> Parser<'a, 'n> {
     /// `other_reading` names what else the author may have meant, should this be no operand.
     fn operand(&mut self, other_reading: &str) -> Parsed<'a> {
         if self.depth == MAX_DEPTH {
-            return Err(self.fault("expression nested too deeply"));
+            return Err(self.fault("expression nested more than 100 deep"));
         }
         self.depth += 1;
         let operand = if self.text.eat("(") {

@@ -94,7 +94,7 @@ impl Regex {
         let mut parser = Parser { text: Cursor::new(text), ignore_case, groups: 0, open: Vec::new(), recalls: false };
         let root = parser.choice()?;
         if root.size() > MAX_SIZE {
-            return Err("too large once its repetitions are written out");
+            return Err("over 1048576 elements once its repetitions are written out");
         }
         Ok(Self { text: text.into(), groups: parser.groups, recalls: parser.recalls, root })
     }
@@ -167,7 +167,7 @@ impl Parser<'_> {
             return Err(PARENTHESES);
         }
         if self.open.len() == MAX_DEPTH {
-            return Err("parentheses nested too deeply");
+            return Err("parentheses nested more than 100 deep");
         }
         self.groups += 1;
         let number = self.groups;

@@ -56,7 +56,12 @@ fn split(cx: &mut Context<'_>, flags: &Flags) -> Result<u8, String> {
     if !faults.is_empty() {
         return Ok(1);
     }
-    make_way(&cx.path(output), &cx.path(input)).map_err(about(output))?;
+    let original = fs::canonicalize(cx.path(input)).ok().filter(|_| input != Path::new("-"));
+    let is_input = |path: &PathBuf| original.is_some() && fs::canonicalize(cx.path(path)).ok() == original;
+    if let Some(path) = parts.iter().map(|part| output.join(&part.path)).chain([output.into()]).find(is_input) {
+        return Err(format!("{}: output cannot be the input file", path.display()));
+    }
+    make_way(&cx.path(output)).map_err(about(output))?;
     let is_crlf = memchr::memchr(b'\n', text).is_some_and(|at| text[..at].ends_with(b"\r"));
     let newline: &[u8] = if is_crlf { b"\r\n" } else { b"\n" };
     for part in parts {
@@ -117,15 +122,12 @@ fn part_path(name: &[u8]) -> Result<PathBuf, &'static str> {
 }
 
 /// Removes a file that stands where the directory goes: an earlier version of a test may have left its `%t` there.
-fn make_way(output: &Path, input: &Path) -> io::Result<()> {
+fn make_way(output: &Path) -> io::Result<()> {
     match fs::metadata(output) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         Err(error) => Err(error),
         Ok(found) if found.is_dir() => Ok(()),
         Ok(found) if !found.is_file() => Err(io::Error::other("output cannot be a special file")),
-        Ok(_) if fs::canonicalize(output).ok() == fs::canonicalize(input).ok() => {
-            Err(io::Error::other("output cannot be the input file"))
-        }
         Ok(_) => fs::remove_file(output),
     }
 }
