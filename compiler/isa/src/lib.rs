@@ -18,6 +18,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod asm;
 mod constant;
 mod decode;
 mod dual;
@@ -26,6 +27,7 @@ mod hash;
 mod image;
 mod inst;
 mod layout;
+pub mod mc;
 mod modifier;
 pub mod object;
 mod opcode;

@@ -79,6 +79,41 @@ const FIELDS: &[(&str, u16, u8)] = &[
     ("runtime_loader_kernel_symbol", 120 * 8, 64),
 ];
 
+const UNPRINTED: &[(&str, u16, u8)] =
+    &[("compute_pgm_resource_registers", RSRC1, 64), ("max_scratch_backing_memory_byte_size", 40 * 8, 64)];
+
+/// Other names that fields are read by.
+const OLDER_NAMES: &[(&str, &str)] = &[
+    ("kernel_code_version_major", "amd_code_version_major"),
+    ("kernel_code_version_minor", "amd_code_version_minor"),
+    ("machine_kind", "amd_machine_kind"),
+    ("machine_version_major", "amd_machine_version_major"),
+    ("machine_version_minor", "amd_machine_version_minor"),
+    ("machine_version_stepping", "amd_machine_version_stepping"),
+    ("compute_pgm_rsrc1_vgprs", "granulated_workitem_vgpr_count"),
+    ("compute_pgm_rsrc1_sgprs", "granulated_wavefront_sgpr_count"),
+    ("compute_pgm_rsrc1_priority", "priority"),
+    ("compute_pgm_rsrc1_float_mode", "float_mode"),
+    ("compute_pgm_rsrc1_priv", "priv"),
+    ("compute_pgm_rsrc1_dx10_clamp", "enable_dx10_clamp"),
+    ("compute_pgm_rsrc1_debug_mode", "debug_mode"),
+    ("compute_pgm_rsrc1_ieee_mode", "enable_ieee_mode"),
+    ("compute_pgm_rsrc1_wgp_mode", "enable_wgp_mode"),
+    ("compute_pgm_rsrc1_mem_ordered", "enable_mem_ordered"),
+    ("compute_pgm_rsrc1_fwd_progress", "enable_fwd_progress"),
+    ("compute_pgm_rsrc2_scratch_en", "enable_sgpr_private_segment_wave_byte_offset"),
+    ("compute_pgm_rsrc2_user_sgpr", "user_sgpr_count"),
+    ("compute_pgm_rsrc2_trap_handler", "enable_trap_handler"),
+    ("compute_pgm_rsrc2_tgid_x_en", "enable_sgpr_workgroup_id_x"),
+    ("compute_pgm_rsrc2_tgid_y_en", "enable_sgpr_workgroup_id_y"),
+    ("compute_pgm_rsrc2_tgid_z_en", "enable_sgpr_workgroup_id_z"),
+    ("compute_pgm_rsrc2_tg_size_en", "enable_sgpr_workgroup_info"),
+    ("compute_pgm_rsrc2_tidig_comp_cnt", "enable_vgpr_workitem_id"),
+    ("compute_pgm_rsrc2_excp_en_msb", "enable_exception_msb"),
+    ("compute_pgm_rsrc2_lds_size", "granulated_lds_size"),
+    ("compute_pgm_rsrc2_excp_en", "enable_exception"),
+];
+
 /// No field crosses a multiple of eight bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KernelCode([u64; 32]);
@@ -86,12 +121,7 @@ pub struct KernelCode([u64; 32]);
 impl KernelCode {
     /// What an `.amd_kernel_code_t` block without fields means.
     pub fn new(target: &Target) -> KernelCode {
-        // After `gfx` and the major version come the minor one and the stepping, as a hexadecimal digit each.
-        let major = target.generation() as u64;
-        let mut rest = target.name().chars().skip(4 + usize::from(major >= 10)).filter(|&c| c != '-');
-        let mut digit = || rest.next().and_then(|c| c.to_digit(16)).map_or(0, u64::from);
-        let minor = digit();
-        let stepping = if target.name().ends_with("generic") { 0 } else { digit() };
+        let [major, minor, stepping] = target.version().map(u64::from);
         let is_rdna = u64::from(target.generation() >= Generation::Gfx10);
         let mut header = KernelCode([0; 32]);
         for (name, value) in [
@@ -142,7 +172,8 @@ impl KernelCode {
 
     /// Gives a field the low bits of `value`, and says whether there is such a field.
     pub fn set(&mut self, name: &str, value: u64) -> bool {
-        let Some(&(_, at, width)) = FIELDS.iter().find(|field| field.0 == name) else { return false };
+        let name = OLDER_NAMES.iter().find(|(older, _)| *older == name).map_or(name, |(_, name)| name);
+        let Some(&(_, at, width)) = FIELDS.iter().chain(UNPRINTED).find(|field| field.0 == name) else { return false };
         let (word, mask) = (&mut self.0[usize::from(at / 64)], u64::MAX >> (64 - width));
         *word = *word & !(mask << (at % 64)) | (value & mask) << (at % 64);
         true

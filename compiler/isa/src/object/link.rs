@@ -76,10 +76,6 @@ impl Object {
     }
 }
 
-fn uses_got(kind: RelocationKind) -> bool {
-    matches!(kind, RelocationKind::GotPcRel | RelocationKind::GotPcRel32Lo | RelocationKind::GotPcRel32Hi)
-}
-
 impl<'a> Linker<'a> {
     fn new(object: &'a Object, segments: usize) -> Linker<'a> {
         let mut file = File::new(object, segments);
@@ -101,7 +97,8 @@ impl<'a> Linker<'a> {
         };
         let exported = (0..object.symbols.len()).filter(is_exported).collect();
         let mut got = FxHashMap::default();
-        for relocation in object.sections.iter().flat_map(|section| &section.relocations).filter(|r| uses_got(r.kind)) {
+        for relocation in object.sections.iter().flat_map(|section| &section.relocations).filter(|r| r.kind.uses_got())
+        {
             let next = got.len() as u64;
             got.entry(relocation.symbol).or_insert(next);
         }
@@ -199,7 +196,7 @@ impl<'a> Linker<'a> {
         if symbol.place == Place::Lds || symbol.place == Place::Undefined && symbol.binding != Binding::Weak {
             return Err(LinkError::Undefined(symbol.name.clone()));
         }
-        let base = match uses_got(relocation.kind) {
+        let base = match relocation.kind.uses_got() {
             true => self.file.header(self.tables.got).sh_addr + 8 * self.got[&relocation.symbol],
             false => self.file.value_of(symbol),
         };
@@ -208,6 +205,7 @@ impl<'a> Linker<'a> {
         let (distance, moves) = (value.wrapping_sub(address), self.moves(relocation.symbol));
         let (bits, size) = match relocation.kind {
             Abs32 | Abs32Lo | Abs32Hi if moves => return Err(LinkError::NotPositionIndependent(symbol.name.clone())),
+            None => return Ok(()),
             Abs32 | Abs32Lo => (value, 4),
             Abs32Hi => (value >> 32, 4),
             Abs64 | Relative64 => (value, 8),

@@ -3,13 +3,12 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use rmp::Marker;
-use rmp::decode::{self, Bytes};
-
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Value {
     Bool(bool),
     Int(i64),
+    /// An integer above `i64::MAX`, such as a hash.
+    Big(u64),
     Str(Cow<'static, str>),
     Array(Vec<Value>),
     /// Sorted by key.
@@ -54,37 +53,10 @@ impl Value {
         out.into_vec()
     }
 
-    /// Reads what [`Value::to_message_pack`] writes.
-    pub fn from_message_pack(bytes: &[u8]) -> Option<Value> {
-        const DEEPEST: u32 = 32;
-        Value::unpack(&mut Bytes::new(bytes), DEEPEST)
-    }
-
     /// The value of a map's key.
     pub fn get(&self, key: &str) -> Option<&Value> {
         let Value::Map(entries) = self else { return None };
         entries.iter().find(|entry| matches!(&entry.0, Value::Str(name) if name == key)).map(|entry| &entry.1)
-    }
-
-    fn unpack(bytes: &mut Bytes<'_>, depth: u32) -> Option<Value> {
-        let inner = |bytes: &mut Bytes<'_>| Value::unpack(bytes, depth.checked_sub(1)?);
-        Some(match Marker::from_u8(*bytes.remaining_slice().first()?) {
-            Marker::True | Marker::False => Value::Bool(decode::read_bool(bytes).ok()?),
-            Marker::FixStr(_) | Marker::Str8 | Marker::Str16 | Marker::Str32 => {
-                let length = decode::read_str_len(bytes).ok()? as usize;
-                let (text, rest) = bytes.remaining_slice().split_at_checked(length)?;
-                *bytes = Bytes::new(rest);
-                String::from_utf8_lossy(text).into_owned().into()
-            }
-            Marker::FixArray(_) | Marker::Array16 | Marker::Array32 => {
-                Value::Array((0..decode::read_array_len(bytes).ok()?).map(|_| inner(bytes)).collect::<Option<_>>()?)
-            }
-            Marker::FixMap(_) | Marker::Map16 | Marker::Map32 => {
-                let entries = (0..decode::read_map_len(bytes).ok()?).map(|_| Some((inner(bytes)?, inner(bytes)?)));
-                Value::map(entries.collect::<Option<Vec<_>>>()?)
-            }
-            _ => Value::Int(decode::read_int(bytes).ok()?),
-        })
     }
 
     fn pack(&self, out: &mut rmp::encode::ByteBuf) {
@@ -92,6 +64,7 @@ impl Value {
         match self {
             Value::Bool(value) => _ = rmp::encode::write_bool(out, *value),
             Value::Int(value) => _ = rmp::encode::write_sint(out, *value),
+            Value::Big(value) => _ = rmp::encode::write_uint(out, *value),
             Value::Str(text) => _ = rmp::encode::write_str(out, text),
             Value::Array(items) => {
                 _ = rmp::encode::write_array_len(out, items.len() as u32);
@@ -154,6 +127,7 @@ impl Value {
         match self {
             Value::Bool(value) => _ = write!(out, "{value}"),
             Value::Int(value) => _ = write!(out, "{value}"),
+            Value::Big(value) => _ = write!(out, "{value}"),
             Value::Str(text) => print_string(text, out),
             Value::Array(_) => out.push_str("[]"),
             Value::Map(_) => out.push_str("{}"),

@@ -9,6 +9,7 @@ mod elf;
 mod kernel_code;
 mod link;
 mod metadata;
+mod read_metadata;
 
 pub use descriptor::{Descriptor, Field};
 pub use kernel_code::KernelCode;
@@ -63,6 +64,11 @@ pub struct Section {
 }
 
 impl Section {
+    /// An empty section.
+    pub fn new(name: &str, kind: SectionKind) -> Section {
+        Section { name: name.into(), kind, align: 1, bytes: Vec::new(), zeros: 0, relocations: Vec::new() }
+    }
+
     pub fn size(&self) -> u64 {
         self.bytes.len() as u64 + self.zeros
     }
@@ -134,6 +140,7 @@ pub struct Symbol {
 /// `R_AMDGPU_*`, with its number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RelocationKind {
+    None = 0,
     Abs32Lo = 1,
     Abs32Hi = 2,
     Abs64 = 3,
@@ -149,6 +156,49 @@ pub enum RelocationKind {
     Rel16 = 14,
 }
 
+/// Each kind, its name after `R_AMDGPU_`, and how many bytes it fills.
+const RELOCATIONS: [(RelocationKind, &str, usize); 14] = [
+    (RelocationKind::None, "NONE", 0),
+    (RelocationKind::Abs32Lo, "ABS32_LO", 4),
+    (RelocationKind::Abs32Hi, "ABS32_HI", 4),
+    (RelocationKind::Abs64, "ABS64", 8),
+    (RelocationKind::Rel32, "REL32", 4),
+    (RelocationKind::Rel64, "REL64", 8),
+    (RelocationKind::Abs32, "ABS32", 4),
+    (RelocationKind::GotPcRel, "GOTPCREL", 4),
+    (RelocationKind::GotPcRel32Lo, "GOTPCREL32_LO", 4),
+    (RelocationKind::GotPcRel32Hi, "GOTPCREL32_HI", 4),
+    (RelocationKind::Rel32Lo, "REL32_LO", 4),
+    (RelocationKind::Rel32Hi, "REL32_HI", 4),
+    (RelocationKind::Relative64, "RELATIVE64", 8),
+    (RelocationKind::Rel16, "REL16", 2),
+];
+
+impl RelocationKind {
+    pub(crate) fn from_name(name: &str) -> Option<RelocationKind> {
+        let name = name.strip_prefix("R_AMDGPU_")?;
+        RELOCATIONS.iter().find(|row| row.1 == name).map(|row| row.0)
+    }
+
+    pub(crate) fn from_number(number: u32) -> Option<RelocationKind> {
+        RELOCATIONS.iter().map(|row| row.0).find(|&kind| kind as u32 == number)
+    }
+
+    /// The name after `R_AMDGPU_`.
+    pub(crate) fn name(self) -> &'static str {
+        RELOCATIONS.iter().find(|row| row.0 == self).map_or("", |row| row.1)
+    }
+
+    /// How many bytes it fills.
+    pub(crate) fn size(self) -> usize {
+        RELOCATIONS.iter().find(|row| row.0 == self).map_or(0, |row| row.2)
+    }
+
+    pub(crate) fn uses_got(self) -> bool {
+        matches!(self, RelocationKind::GotPcRel | RelocationKind::GotPcRel32Lo | RelocationKind::GotPcRel32Hi)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Relocation {
     pub offset: u64,
@@ -162,6 +212,8 @@ pub struct Relocation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Note {
     IsaName = 11,
+    /// Pairs of a register and its value.
+    PalRegisters = 12,
     /// HSA or PAL metadata, in MessagePack.
     Metadata = 32,
 }
@@ -184,8 +236,7 @@ impl Object {
     /// The index of the section called `name`, which is added if it is new.
     pub fn section(&mut self, name: &str, kind: SectionKind) -> usize {
         self.sections.iter().position(|section| section.name == name).unwrap_or_else(|| {
-            let (bytes, relocations) = (Vec::new(), Vec::new());
-            self.sections.push(Section { name: name.into(), kind, align: 1, bytes, zeros: 0, relocations });
+            self.sections.push(Section::new(name, kind));
             self.sections.len() - 1
         })
     }

@@ -7,9 +7,12 @@ use smallvec::SmallVec;
 
 use super::Reader;
 use super::cursor::{Result, fail, lossy, require};
+use crate::object::RelocationKind;
 
 /// How deep parentheses and signs may nest.
 const MOST_NESTING: u32 = 256;
+/// How many symbols, numbers and operators one expression may have once its constants are folded.
+const MOST_NODES: usize = 1 << 14;
 
 pub(crate) type Expr = SmallVec<[Node; 2]>;
 
@@ -25,18 +28,7 @@ pub(crate) enum Node {
 }
 
 /// What follows a symbol's `@`: the kind of relocation wanted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Specifier {
-    GotPcRel,
-    GotPcRel32Lo,
-    GotPcRel32Hi,
-    Rel32Lo,
-    Rel32Hi,
-    Rel64,
-    Abs32Lo,
-    Abs32Hi,
-    Abs64,
-}
+pub(crate) type Specifier = RelocationKind;
 
 pub(crate) const SPECIFIERS: [(&str, Specifier); 9] = [
     ("gotpcrel", Specifier::GotPcRel),
@@ -222,6 +214,7 @@ impl Reader<'_, '_> {
                 expr.truncate(expr.len() - 2);
                 expr.push(Node::Int(value));
             } else {
+                require(expr.len() < MOST_NODES, at, "expression is too long")?;
                 expr.push(Node::Binary(operator));
             }
         }

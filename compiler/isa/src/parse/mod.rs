@@ -58,7 +58,7 @@ pub(crate) trait Scope {
     fn evaluate(&mut self, expr: &[Node]) -> Option<i64>;
     /// Takes an operand whose value is not known yet, and gives the number for its [`Operand::Expr`].
     fn keep(&mut self, expr: Expr, source: Range<usize>) -> u32;
-    fn warn(&mut self, at: usize, message: &str);
+    fn warn(&mut self, at: usize, message: &'static str);
 }
 
 /// A scope that knows no symbol's value.
@@ -77,7 +77,7 @@ impl Scope for Opaque<'_> {
         (self.0)(source)
     }
 
-    fn warn(&mut self, _: usize, _: &str) {}
+    fn warn(&mut self, _: usize, _: &'static str) {}
 }
 
 pub(crate) struct Reader<'a, 's> {

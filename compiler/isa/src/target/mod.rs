@@ -158,6 +158,14 @@ impl Target {
         self.processor.name()
     }
 
+    /// The major version, the minor one and the stepping: `[9, 0, 10]` for gfx90a.
+    pub fn version(&self) -> [u8; 3] {
+        // After `gfx` and the major version, the others are a hexadecimal digit each.
+        let (major, name) = (self.generation as u8, self.name().trim_end_matches("generic"));
+        let mut digits = name.chars().skip(4 + usize::from(major >= 10)).filter_map(|c| c.to_digit(16));
+        [major, digits.next().unwrap_or(0) as u8, digits.next().unwrap_or(0) as u8]
+    }
+
     pub fn generation(&self) -> Generation {
         self.generation
     }
