@@ -1,6 +1,6 @@
 //! What FileCheck does for us: it recognises the old assertions, and verifies the new ones.
 
-use filecheck::{Kind, Options};
+use filecheck::{Kind, Options, Scanner};
 use rustc_hash::FxHashMap;
 
 use crate::problem::{Problem, Result};
@@ -26,8 +26,11 @@ pub enum Role {
 /// The replaceable directive of each line. Like LLVM's scripts, we leave `-COUNT` and `{LITERAL}` where they are.
 pub fn directives<'a>(source: &'a Source, prefixes: &[String]) -> Vec<Option<Directive<'a>>> {
     let numbers: FxHashMap<_, _> = prefixes.iter().map(String::as_str).zip(0..).collect();
+    let scanner = Scanner::new(prefixes.iter().map(String::as_str), []);
     let read = |line: &'a str| {
-        let found = filecheck::Directive::leading(line.as_bytes()).filter(|found| !found.literal)?;
+        let comment =
+            [";", "#", "//"].iter().find_map(|marker| line.trim_ascii_start().strip_prefix(marker))?.trim_ascii_start();
+        let found = scanner.scan(comment.as_bytes()).next().filter(|found| found.start == 0 && !found.literal)?;
         let role = match found.kind {
             Kind::Label => Role::Label,
             Kind::Same => Role::Same,
@@ -35,8 +38,7 @@ pub fn directives<'a>(source: &'a Source, prefixes: &[String]) -> Vec<Option<Dir
             Kind::Not | Kind::Dag => Role::HandWritten,
             _ => return None,
         };
-        let prefix = *numbers.get(found.prefix).filter(|_| matches!(line[..found.start].trim(), ";" | "#" | "//"))?;
-        Some(Directive { prefix, role, pattern: line[found.pattern].trim() })
+        Some(Directive { prefix: *numbers.get(found.prefix)?, role, pattern: comment[found.pattern].trim() })
     };
     source.lines().map(read).collect()
 }

@@ -278,7 +278,7 @@ fn machine_block(lines: &mut Vec<String>, prefix: &str, function: &Function, hea
     directives.push(&["-LABEL: name: ", &function.name]);
     if header.print_fixed_stack {
         directives.push(&[": fixedStack:"]);
-        function.preamble.lines().for_each(|line| directives.push(&["-NEXT: ", line.trim_end()]));
+        function.preamble.lines().for_each(|line| directives.push(&["-NEXT: ", line]));
     }
     let mut suffix = ": ";
     for line in body {

@@ -22,7 +22,7 @@ pub fn functions(text: &str, format: &Format) -> Result<Vec<Function>> {
     let sections = headings.iter().zip(ends).filter_map(|(heading, end)| section(&text[heading.end..end]));
     sections
         .map(|(name, lines)| {
-            let body = scrub::indented(&format.filters.apply(&lines)?, scrub::escape_analysis);
+            let body = scrub::indented(&format.filters.apply(&lines)?);
             Ok(Function { name: name.to_owned(), body, ..Function::default() })
         })
         .collect()

@@ -19,8 +19,7 @@ pub fn functions(lines: &[&str], target: &Target, format: &Format) -> Result<Vec
     let mut functions = Vec::new();
     let mut at = 0;
     while at < lines.len() {
-        let found =
-            start(target.header, lines, at).and_then(|start| Some((first_line(target, lines, start.next)?, start)));
+        let found = start(target, lines, at).and_then(|start| Some((first_line(target, lines, start.next)?, start)));
         let Some((first, start)) = found else {
             at += 1;
             continue;
@@ -47,10 +46,11 @@ fn function(start: &Start<'_>, lines: &[&str], target: &Target, format: &Format)
 }
 
 /// The function whose header is at this line.
-fn start<'a>(header: Header, lines: &[&'a str], at: usize) -> Option<Start<'a>> {
+fn start<'a>(target: &Target, lines: &[&'a str], at: usize) -> Option<Start<'a>> {
     let line = lines[at];
     let labelled = |name, label: usize| Start { name, punctuation: ":", next: label + 1 };
-    match header {
+    match target.header {
+        Header::Commented(_) if !target.has_quoted_names && line.ends_with('"') => None,
         Header::Commented(marker) => Some(labelled(commented_name(line, marker)?, at)),
         Header::Typed => {
             let name = line.trim_start().strip_prefix(".type")?.trim_start().strip_suffix(",@function")?;

@@ -54,12 +54,12 @@ fn function(above: &str, definition: &Definition<'_>, lines: &[&str], format: &F
     let mut function = Function {
         name: generalise_names(definition.name.to_owned(), &format.replace_value_regex)?,
         signature: "(".to_owned(),
-        body: generalise_names(scrub::indented(&lines, scrub::escape), &format.replace_value_regex)?,
+        body: generalise_names(scrub::indented(&lines), &format.replace_value_regex)?,
         ..Function::default()
     };
     if format.checks_signatures() {
         function.result = scrub::escape(definition.result).into_owned();
-        function.signature = scrub::indented(&[definition.signature], scrub::escape).trim_end().to_owned();
+        function.signature = scrub::indented(&[definition.signature]).trim_end().to_owned();
     }
     let is_simple = |list: &&str| list.chars().all(|c| c.is_alphanumeric() || "_ ():,".contains(c));
     if format.check_attributes {

@@ -73,12 +73,12 @@ impl Rule {
 
 /// A body of assembly. An indented line keeps its first blank, and one more space if it had several.
 pub fn assembly(lines: &[&str]) -> String {
-    body(lines, escape, |_, indent, _| indent.chars().next().map_or(0, width) + usize::from(indent.len() > 1))
+    body(lines, |_, indent, _| indent.chars().next().map_or(0, width) + usize::from(indent.len() > 1))
 }
 
 /// A body of IR or of an analysis. Indentation stays, except that LLVM's scripts strip it before a one-letter word.
-pub fn indented(lines: &[&str], escape: fn(&str) -> Cow<'_, str>) -> String {
-    body(lines, escape, |index, indent, text| {
+pub fn indented(lines: &[&str]) -> String {
+    body(lines, |index, indent, text| {
         let starts_with_letter = text.chars().nth(1).is_some_and(is_blank);
         let kept = if starts_with_letter { usize::from(index == 0) } else { indent.len() };
         indent.chars().take(kept).fold(0, |column, c| if c == '\t' { column / 2 * 2 + 2 } else { column + 1 })
@@ -86,7 +86,7 @@ pub fn indented(lines: &[&str], escape: fn(&str) -> Cow<'_, str>) -> String {
 }
 
 /// Joins lines with single spaces between words, indented as `columns` says from a line's index, indentation and text.
-fn body(lines: &[&str], escape: fn(&str) -> Cow<'_, str>, columns: fn(usize, &str, &str) -> usize) -> String {
+fn body(lines: &[&str], columns: fn(usize, &str, &str) -> usize) -> String {
     let mut body = String::with_capacity(lines.iter().map(|line| line.len() + 2).sum());
     for (index, line) in lines.iter().enumerate() {
         let (indent, text) = split_run(line, is_blank);
@@ -110,16 +110,7 @@ fn width(blank: char) -> usize {
 
 /// Makes `{{` and `[[` match themselves.
 pub fn escape(text: &str) -> Cow<'_, str> {
-    escape_runs(text, b"{[")
-}
-
-/// As [`escape`], and `}}` too, as in LLVM's analysis tests.
-pub fn escape_analysis(text: &str) -> Cow<'_, str> {
-    escape_runs(text, b"{[}")
-}
-
-fn escape_runs<'a>(text: &'a str, brackets: &[u8]) -> Cow<'a, str> {
-    let doubled = text.as_bytes().windows(2).any(|pair| pair[0] == pair[1] && brackets.contains(&pair[0]));
+    let doubled = text.as_bytes().windows(2).any(|pair| pair[0] == pair[1] && matches!(pair[0], b'{' | b'['));
     if !doubled && (text.is_ascii() || !text.contains(char::REPLACEMENT_CHARACTER)) {
         return Cow::Borrowed(text);
     }
@@ -130,7 +121,7 @@ fn escape_runs<'a>(text: &'a str, brackets: &[u8]) -> Cow<'a, str> {
         if c == char::REPLACEMENT_CHARACTER {
             // It stands for bytes that are not UTF-8.
             escaped.push_str("{{.+}}");
-        } else if run.len() > 1 && c.is_ascii() && brackets.contains(&(c as u8)) {
+        } else if run.len() > 1 && matches!(c, '{' | '[') {
             escaped.push_str(&["{{", &format!("\\{c}").repeat(run.len()), "}}"].concat());
         } else {
             escaped.push_str(run);

@@ -15,6 +15,8 @@ pub struct Target {
     /// Lines that are dropped from the end of the body.
     pub epilogue: &'static [Line],
     pub rules: &'static [Rule],
+    /// Whether a function is checked if its name needs quotes in IR.
+    pub has_quoted_names: bool,
 }
 
 /// How a function begins.
@@ -79,7 +81,7 @@ const UNWIND_INFO: Skip = Any(&[
 ]);
 
 const fn target(triples: &'static [&'static str], header: Header, prologue: &'static [Skip]) -> Target {
-    Target { triples, header, prologue, ends: &[FUNC_END], epilogue: &[Blank], rules: &[] }
+    Target { triples, header, prologue, ends: &[FUNC_END], epilogue: &[Blank], rules: &[], has_quoted_names: true }
 }
 
 const fn arm_mach_o(triples: &'static [&'static str], ends: &'static [Line]) -> Target {
@@ -158,9 +160,10 @@ const TARGETS: &[Target] = &[
     Target { ends: &[FUNC_END, Starts("end_function")], ..target(&["wasm32", "wasm64"], Commented('#'), &[]) },
     Target { ends: &[Starts("// -- End function")], ..target(&["nvptx"], Header::Ptx, &[]) },
     Target { ends: &[Contains("-- End function")], ..target(&["spirv"], Header::Spirv, &[]) },
-    target(&["riscv32", "riscv64", "ve", "csky", "loongarch"], Commented('#'), &[LOCAL_ALIAS, FUNC_BEGIN, FIRST_BLOCK]),
+    target(&["riscv32", "riscv64", "loongarch"], Commented('#'), &[FIRST_BLOCK]),
+    Target { has_quoted_names: false, ..target(&["ve", "csky"], Commented('#'), &[FIRST_BLOCK]) },
     target(&["bpf", "s390x", "systemz"], Commented('#'), &[CFI_START]),
-    target(&["xtensa"], Commented('#'), &[]),
+    Target { has_quoted_names: false, ..target(&["xtensa"], Commented('#'), &[]) },
     target(&["hexagon"], Commented('/'), &[]),
     target(&["m68k"], Commented(';'), &[LOCAL_ALIAS]),
     target(&["msp430", "avr"], Commented(';'), &[]),
