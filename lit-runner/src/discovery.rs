@@ -106,7 +106,7 @@ impl Finder {
             tests.retain(|test| test.suite.is_python() || seen.insert((Arc::as_ptr(&test.suite), test.path.clone())));
         }
         if let Some(python) = &self.python {
-            python.settle(&mut tests)?;
+            self.config_files.extend(python.settle(&mut tests)?);
         }
         Ok(tests)
     }
@@ -188,7 +188,7 @@ impl Finder {
                 let config = self.config(suite, folder_of(path))?;
                 let plain = Test::new(suite, &config, path.into(), Kind::File);
                 match (&config.format, &suite.backing) {
-                    _ if config.standalone => tests.push(plain),
+                    _ if config.standalone || self.settings.runs_any_file => tests.push(plain),
                     (Format::Python, Backing::Python(python, _)) => tests.extend(python.discover(&plain, false)?),
                     (Format::GoogleTest(format), _) => tests.extend(format.tests_of(&plain, &mut self.programs)),
                     (Format::Sh(_), _) if !config.is_test_file(path) => {}

@@ -1,8 +1,10 @@
 //! Paths and files.
 
-use std::fs;
-use std::io::{self, Write};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+
+use crate::platform;
 
 /// The path without symbolic links, as far as it exists.
 pub fn real(path: &Path) -> PathBuf {
@@ -24,10 +26,26 @@ pub fn create_folder(folder: &Path) -> io::Result<()> {
 
 /// Replaces a file whole, so that no reader and no crash sees half of it.
 pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let path = real(path);
-    let permissions =
-        path.metadata().map_or_else(|_| crate::platform::usual_permissions(), |found| found.permissions());
-    let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(parent(&path))?;
-    file.write_all(contents)?;
-    file.persist(path).map(drop).map_err(|error| error.error)
+    write_whole(path, |out| out.write_all(contents))
+}
+
+/// As [`replace`], for contents that `write` produces. A device, a pipe, or a file in a folder that takes no new ones
+/// can only be written in place.
+pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let fill = |file: &File| {
+        let mut out = BufWriter::new(file);
+        write(&mut out).and_then(|()| out.flush())
+    };
+    let (target, found) = (real(path), path.metadata().ok());
+    if found.as_ref().is_some_and(|found| !found.is_file() || platform::is_own_output(found)) {
+        return fill(&File::options().append(true).open(path)?);
+    }
+    let create = |name: &Path| File::create_new(name);
+    let draft = match tempfile::Builder::new().make_in(parent(&target), create) {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return fill(&File::create(path)?),
+        draft => draft?,
+    };
+    found.map(|found| draft.as_file().set_permissions(found.permissions())).transpose()?;
+    fill(draft.as_file())?;
+    draft.persist(target).map(drop).map_err(|error| error.error)
 }

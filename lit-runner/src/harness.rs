@@ -26,50 +26,44 @@ use libtest_mimic::{Arguments, Completion, Trial};
 
 use crate::outcome::Outcome;
 use crate::settings::say;
-use crate::{Error, Finder, Settings, Test, files, formats, platform};
+use crate::{Error, Finder, Settings, Test, files, formats, interrupt};
 
 /// Runs the tests under `path` as the command line of a Rust test program asks.
 pub fn main(path: impl AsRef<Path>) -> ExitCode {
-    let arguments = Arguments::from_args();
-    match discover(path.as_ref()) {
-        Ok(tests) => {
-            end_processes_on_signal(tests[0].suite.settings.clone());
-            let gate = Arc::new(Gate::default());
-            let trial = |test: Test| {
-                let gate = gate.clone();
-                Trial::ignorable_test(test.full_name().replace(" :: ", "::"), move || verdict(&gate.run(&test)))
-            };
-            libtest_mimic::run(&arguments, tests.into_iter().map(trial).collect()).exit_code()
-        }
-        Err(error) => {
-            say(format_args!("lit: error: {error}"));
-            ExitCode::from(2)
-        }
-    }
+    run(&Arguments::from_args(), path.as_ref()).unwrap_or_else(|error| {
+        say(format_args!("lit: error: {error}"));
+        ExitCode::from(2)
+    })
 }
 
-fn discover(path: &Path) -> Result<Vec<Test>, Error> {
+fn run(arguments: &Arguments, path: &Path) -> Result<ExitCode, Error> {
+    let mut finder = Finder::new(settings()?);
+    let guard = interrupt::Guard::new(finder.settings.clone())?;
+    let mut tests = finder.find(&[path.into()])?;
+    if tests.is_empty() {
+        return Err(Error::at(path, "holds no tests"));
+    }
+    tests.sort_by_cached_key(Test::full_name);
+    let gate = Arc::new(Gate::default());
+    let trial = |test: Test| {
+        let gate = gate.clone();
+        Trial::ignorable_test(test.full_name().replace(" :: ", "::"), move || verdict(&gate.run(&test)))
+    };
+    let conclusion = libtest_mimic::run(arguments, tests.into_iter().map(trial).collect());
+    guard.release();
+    Ok(conclusion.exit_code())
+}
+
+fn settings() -> Result<Settings, Error> {
     let mut settings = Settings::new(&std::env::vars_os().collect(), Path::new(""))?;
     // Cargo puts a test program in `deps`, under the folder of the package's programs.
     settings.tools_folder = files::parent(&settings.tools_folder);
     settings.path.push(settings.tools_folder.clone());
-    let mut tests = Finder::new(settings).find(&[path.into()])?;
-    tests.sort_by_cached_key(Test::full_name);
-    if tests.is_empty() { Err(Error::at(path, "holds no tests")) } else { Ok(tests) }
-}
-
-/// The tests' processes are in groups of their own, which Ctrl-C does not reach.
-fn end_processes_on_signal(settings: Arc<Settings>) {
-    platform::catch_signals();
-    std::thread::spawn(move || {
-        loop {
-            std::thread::sleep(std::time::Duration::from_millis(50));
-            if let Some(status) = platform::caught_signal() {
-                settings.groups.end_all();
-                std::process::exit(status.into());
-            }
-        }
-    });
+    // It names those programs too, which matters where they are kept apart from the intermediate files.
+    let named = settings.env.iter().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"CARGO_BIN_EXE_"));
+    settings.path.extend(named.map(|(_, program)| files::parent(program.as_ref())));
+    settings.path.dedup();
+    Ok(settings)
 }
 
 fn verdict(outcome: &Outcome) -> Result<Completion, libtest_mimic::Failed> {

@@ -1,10 +1,13 @@
 //! All that depends on the operating system: process groups, signals, polling and file identity.
 
+#[cfg(not(unix))]
+compile_error!("the runner needs a POSIX system; on Windows, build it under WSL");
+
 use std::ffi::OsStr;
-use std::fs::{self, DirBuilder, File, Metadata, Permissions};
+use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, PipeReader};
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
@@ -12,6 +15,12 @@ use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
 
+/// The system's name in features such as `system-linux`.
+pub const SYSTEM: &str = if cfg!(target_os = "macos") { "darwin" } else { std::env::consts::OS };
+/// What stands between the folders of PATH.
+pub const PATH_SEPARATOR: &str = ":";
+/// The external shell where there is no bash.
+pub const PLAIN_SHELL: &str = "/bin/sh";
 /// The status of a command that was killed.
 pub const KILLED: i32 = -libc::SIGKILL;
 /// The status of a command that aborted.
@@ -65,6 +74,26 @@ impl Limits {
     }
 }
 
+/// How many files this process may have open, after raising its limit towards `wanted` as far as it can.
+pub fn allow_open_files(wanted: usize) -> usize {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the structure outlives the call.
+    if unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) } != 0 {
+        return wanted;
+    }
+    let raised = libc::rlimit { rlim_cur: limit.rlim_max.min(wanted as libc::rlim_t), ..limit };
+    // SAFETY: as above.
+    if raised.rlim_cur > limit.rlim_cur && unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &raised) } == 0 {
+        limit = raised;
+    }
+    usize::try_from(limit.rlim_cur).unwrap_or(usize::MAX)
+}
+
+/// Whether the system ran out of files, processes or memory, which says nothing about a test.
+pub fn is_exhaustion(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::EAGAIN | libc::ENOMEM))
+}
+
 /// A command that will lead a process group of its own.
 pub fn group_leader(program: &Path, name: &OsStr, limits: &Limits) -> Command {
     let mut command = Command::new(program);
@@ -99,25 +128,24 @@ pub fn terminate_group(group: u32) {
 
 /// Kills a process group, and those descendants of its leader that have left it.
 pub fn kill_group(group: u32) {
-    let family = family_of(group);
+    let descendants = descendants_of(group);
     signal(-(group as i32), libc::SIGKILL);
-    kill_all(&family[1..]);
+    kill_all(&descendants);
 }
 
 /// Kills a process and its descendants.
 pub fn kill_family(process: u32) {
-    kill_all(&family_of(process));
+    kill_all(&[vec![process], descendants_of(process)].concat());
 }
 
-fn kill_all(processes: &[u32]) {
+pub fn kill_all(processes: &[u32]) {
     for process in processes.iter().filter_map(|&process| i32::try_from(process).ok()) {
         signal(process, libc::SIGKILL);
     }
 }
 
-/// A process, then its descendants.
-fn family_of(process: u32) -> Vec<u32> {
-    let mut family = vec![process];
+pub fn descendants_of(process: u32) -> Vec<u32> {
+    let mut family = children_of(process);
     let mut next = 0;
     while let Some(&parent) = family.get(next) {
         family.extend(children_of(parent));
@@ -188,9 +216,9 @@ pub fn same_file(a: &Metadata, b: &Metadata) -> bool {
     (a.dev(), a.ino()) == (b.dev(), b.ino())
 }
 
-/// What a new file gets, before the umask.
-pub fn usual_permissions() -> Permissions {
-    Permissions::from_mode(0o666)
+/// Whether the file is where this process's standard output or error goes.
+pub fn is_own_output(file: &Metadata) -> bool {
+    ["/dev/stdout", "/dev/stderr"].iter().any(|name| fs::metadata(name).is_ok_and(|own| same_file(&own, file)))
 }
 
 /// A lasting folder under `parent` that no other user can write to.

@@ -15,6 +15,9 @@ use crate::report::console::Console;
 use crate::{Error, Settings, Test, formats, platform, shell};
 
 const TICK: Duration = Duration::from_millis(50);
+const FILES_OF_RUNNER: usize = 16;
+/// Enough for a pipeline of six programs.
+const FILES_OF_WORKER: usize = 20;
 
 #[derive(Clone, Copy)]
 pub struct Plan {
@@ -24,6 +27,15 @@ pub struct Plan {
     pub max_time: Option<Duration>,
     /// Whether a report wants the output of tests that did not fail.
     pub keeps_all_output: bool,
+}
+
+impl Plan {
+    /// With no more workers than the limit on open files has room for. They share it, so a test could otherwise fail,
+    /// or pass a `not`, because of its neighbours.
+    pub fn within_limits(self) -> Self {
+        let files = platform::allow_open_files(FILES_OF_RUNNER + self.workers * FILES_OF_WORKER);
+        Self { workers: self.workers.min(files.saturating_sub(FILES_OF_RUNNER) / FILES_OF_WORKER).max(1), ..self }
+    }
 }
 
 /// Why a run ended early.
@@ -156,6 +168,13 @@ pub fn run(
         dispatch(&shared, &receiver, console, &mut outcomes).unwrap_or_else(|error| Some(Stop::Output(error.into())));
     if stop.is_some() {
         settings.groups.end_all();
+    }
+    if matches!(stop, Some(Stop::Signal(_) | Stop::MaxTime)) {
+        // These had finished in time.
+        for (index, outcome) in receiver.try_iter() {
+            console.finished(&tests[index], &outcome)?;
+            outcomes[index] = outcome;
+        }
     }
     Ok((outcomes, stop))
 }

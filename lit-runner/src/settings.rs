@@ -11,8 +11,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde::Serialize;
 use tool::Environment;
 
-use crate::Test;
 use crate::shell::groups::Groups;
+use crate::{Test, platform};
 
 /// The variables that tests inherit, if they are set and not empty.
 const INHERITED: &str = "HOME TERM SYSTEMROOT TMP TMPDIR TEMP TEMPDIR SOURCE_DATE_EPOCH FILECHECK_OPTS GTEST_FILTER \
@@ -63,7 +63,11 @@ pub struct Settings {
     /// Folders to search ahead of PATH.
     pub path: Vec<PathBuf>,
     pub(crate) config_prefix: String,
+    #[serde(skip)]
     pub(crate) config_map: BTreeMap<PathBuf, PathBuf>,
+    /// Whether a file that is named is a test whatever its suffix.
+    pub(crate) runs_any_file: bool,
+    #[serde(skip)]
     pub(crate) python: Option<PathBuf>,
     pub(crate) timeout: Option<u64>,
     pub(crate) max_retries: Option<u32>,
@@ -119,7 +123,7 @@ impl Settings {
         let mut env: Environment = inherited.collect();
         let folders = self.path.iter().chain(folders).map(|folder| folder.as_os_str());
         let path: Vec<_> = folders.chain(self.var("PATH").map(OsString::as_os_str)).collect();
-        env.insert("PATH".into(), path.join(OsStr::new(":")));
+        env.insert("PATH".into(), path.join(OsStr::new(platform::PATH_SEPARATOR)));
         env.insert("LLVM_DISABLE_CRASH_REPORT".into(), "1".into());
         env
     }

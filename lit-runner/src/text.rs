@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+/// What a web page or a word processor puts in place of a space.
+pub const NO_BREAK_SPACES: [char; 3] = ['\u{a0}', '\u{2007}', '\u{202f}'];
+
 /// A word as a POSIX shell would need it.
 pub fn shell_quote(word: &str) -> Cow<'_, str> {
     if !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_@%+=:,./-".contains(&byte)) {
@@ -10,9 +13,15 @@ pub fn shell_quote(word: &str) -> Cow<'_, str> {
     format!("'{}'", word.replace('\'', r#"'"'"'"#)).into()
 }
 
-/// A string as Python prints it in a message.
+/// A string as Python prints it in a message, with what cannot be seen spelled out.
 pub fn repr(text: impl AsRef<std::ffi::OsStr>) -> String {
-    let text = text.as_ref().to_string_lossy().replace('\\', r"\\").replace('\n', r"\n").replace('\t', r"\t");
+    let spell = |c: char| match c {
+        '\\' | '\n' | '\r' | '\t' => c.escape_default().to_string(),
+        '\0'..='\x1f' | '\x7f'..='\u{a0}' | '\u{ad}' => format!(r"\x{:02x}", c as u32),
+        '\u{2000}'..='\u{200f}' | '\u{2028}'..='\u{202f}' | '\u{2060}' | '\u{feff}' => format!(r"\u{:04x}", c as u32),
+        _ => c.to_string(),
+    };
+    let text: String = text.as_ref().to_string_lossy().chars().map(spell).collect();
     if text.contains('\'') && !text.contains('"') {
         return format!("\"{text}\"");
     }

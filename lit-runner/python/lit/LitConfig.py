@@ -33,6 +33,7 @@ class LitConfig:
         self.parallelism_groups: dict[Any, int | None] = {}
         self.test_updaters: list[Any] = []
         self._outputs: dict[str, Any] = {}
+        self._files: list[str] = []
         self.quiet = settings.get("diagnostic_level") == "error"
         vars(self).update(settings)
 

@@ -61,6 +61,7 @@ class TestingConfig:
 
     def load_from_path(self, path: str, litConfig: "Any") -> None:
         path = os.fspath(path)
+        litConfig._files.append(os.path.abspath(path))
         try:
             with open(path, "rb") as file:
                 source = file.read()

@@ -89,7 +89,7 @@ def settle() -> "list[Any]":
     for config in configs:
         describe(config)
     asks_for_groups = [at for at, config in enumerate(configs) if callable(config.parallelism_group)]
-    return [lit_config.numErrors, lit_config.numWarnings, asks_for_groups]
+    return [lit_config.numErrors, lit_config.numWarnings, asks_for_groups, lit_config._files]
 
 
 def group_of(reference: "Any") -> "Any":

@@ -1,7 +1,5 @@
 //! `lit --init`: a new suite with one test that passes.
 
-use std::fs::File;
-use std::io::Write;
 use std::path::Path;
 
 use tool::Context;
@@ -43,8 +41,7 @@ pub fn init(cx: &mut Context<'_>, folder: &Path) -> Result<(), Error> {
     }
     files::create_folder(&cx.path(folder))?;
     for (file, text) in files {
-        let written = File::create_new(cx.path(&file)).and_then(|mut new| new.write_all(text.as_bytes()));
-        written.map_err(|error| Error::at(&file, tool::describe(&error)))?;
+        files::replace(&cx.path(&file), text.as_bytes()).map_err(|error| Error::at(&file, tool::describe(&error)))?;
         writeln!(cx.stdout, "Wrote {}", file.display())?;
     }
     Ok(writeln!(cx.stdout, "Run it with: lit {}", shell_quote(&folder.to_string_lossy()))?)

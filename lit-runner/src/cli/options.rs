@@ -196,6 +196,9 @@ pub struct Options {
     /// Does nothing: failures run first anyway
     #[arg(short, long, help_heading = SELECTION)]
     pub incremental: bool,
+    /// Run a file that is named even if its suffix is not a test's, as up to lit 16
+    #[arg(long, help_heading = SELECTION)]
+    pub no_indirectly_run_check: bool,
     /// Run only the tests whose names match, in any case [default: LIT_FILTER]
     #[arg(long, value_name = "REGEX", value_parser = regex, help_heading = SELECTION)]
     pub filter: Option<fancy_regex::Regex>,

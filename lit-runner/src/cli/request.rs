@@ -20,7 +20,9 @@ use crate::{Error, Settings, Updater};
 
 const MAX_ARGUMENT_FILE_DEPTH: usize = 16;
 /// The variables that stand for flags, which the command line overrides.
-const VARIABLES: [(&str, &str); 9] = [
+const VARIABLES: [(&str, &str); 10] = [
+    // Bazel's --test_filter.
+    ("TESTBRIDGE_TEST_ONLY", "filter"),
     ("LIT_MAX_WORKERS", "workers"),
     ("LIT_FILTER", "filter"),
     ("LIT_FILTER_OUT", "filter-out"),
@@ -136,6 +138,7 @@ impl Request {
             gtest_sharding: !options.no_gtest_sharding,
             is_shard: self.shard.is_some(),
             order: self.order(),
+            runs_any_file: options.no_indirectly_run_check,
             builtin_tools: options.builtin_tools,
             lint_only: options.lint,
             watch: options.watch,

@@ -1,8 +1,7 @@
 //! One run from start to end: discover, select, execute, report.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
@@ -18,7 +17,7 @@ use crate::report::summary::{Summary, histogram};
 use crate::report::{github, json, times, xunit};
 use crate::schedule::{self, Stop};
 use crate::settings::{Level, say};
-use crate::{Error, Finder, Test, files, platform};
+use crate::{Error, Finder, Test, files, interrupt};
 
 type Report = fn(&mut dyn Write, &[&Finished], f64) -> io::Result<()>;
 
@@ -34,7 +33,10 @@ impl<'a> Round<'a> {
 
     /// `Error::Exit` if there is nothing to run.
     pub fn discover(&mut self, cx: &mut Context<'_>) -> Result<Selection, Error> {
-        let mut tests = self.finder.find(&self.request.options.inputs)?;
+        let guard = interrupt::Guard::new(self.finder.settings.clone())?;
+        let tests = self.finder.find(&self.request.options.inputs);
+        guard.release();
+        let mut tests = tests?;
         if tests.is_empty() {
             say("error: did not discover any tests for provided path(s)");
             return Err(Error::Exit(2));
@@ -84,8 +86,7 @@ impl<'a> Round<'a> {
         tests: Vec<Test>,
         discovered: usize,
     ) -> Result<(Vec<Finished>, Option<Stop>), Error> {
-        let (settings, plan) = (&self.finder.settings, self.request.plan(tests.len()));
-        platform::catch_signals();
+        let (settings, plan) = (&self.finder.settings, self.request.plan(tests.len()).within_limits());
         // What tests leave among the temporary files goes with this folder.
         let temp = cx.var("LIT_PRESERVES_TMP").is_none().then(|| tempfile::Builder::new().prefix("lit-tmp-").tempdir());
         let temp = temp.transpose()?;
@@ -126,12 +127,11 @@ impl<'a> Round<'a> {
             (&options.time_trace_output, json::time_trace),
         ];
         let tests: Vec<_> = tests.iter().filter(|test| test.is_failure() || !options.report_failures_only).collect();
-        let write = |(path, report): (&Option<std::path::PathBuf>, Report)| {
+        let write = |(path, report): (&Option<PathBuf>, Report)| {
             let Some(path) = path else { return Ok(()) };
-            let file = create(&self.finder.settings.cwd.join(path), options.use_unique_output_file_name);
-            let written = file
-                .map(BufWriter::new)
-                .and_then(|mut out| report(&mut out, &tests, seconds).and_then(|()| out.flush()));
+            let file = self.finder.settings.cwd.join(path);
+            let file = if options.use_unique_output_file_name { with_random_part(&file) } else { file };
+            let written = files::write_whole(&file, |out| report(out, &tests, seconds));
             written.map_err(|error| Error::at(path, tool::describe(&error)))
         };
         reports.map(write).into_iter().collect()
@@ -157,18 +157,8 @@ impl<'a> Round<'a> {
     }
 }
 
-/// With `unique`, `results.xml` becomes a new `results.RANDOM.xml`.
-fn create(path: &Path, unique: bool) -> io::Result<File> {
-    if !unique {
-        return File::create(path);
-    }
-    let prefix = format!("{}.", path.file_stem().unwrap_or_default().display());
-    let suffix = path.extension().map_or(String::new(), |extension| format!(".{}", extension.display()));
-    let mut builder = tempfile::Builder::new();
-    let file = builder
-        .prefix(&prefix)
-        .suffix(&suffix)
-        .permissions(platform::usual_permissions())
-        .tempfile_in(files::parent(path))?;
-    Ok(file.keep()?.0)
+/// `results.xml` becomes `results.RANDOM.xml`.
+fn with_random_part(path: &Path) -> PathBuf {
+    let random: String = std::iter::repeat_with(fastrand::alphanumeric).take(12).collect();
+    path.with_extension(random).with_added_extension(path.extension().unwrap_or_default())
 }

@@ -46,7 +46,6 @@ struct Watcher {
 }
 
 pub fn watch(cx: &mut Context<'_>, request: &Request) -> Result<u8, Error> {
-    platform::catch_signals();
     let mut watcher = Watcher::default();
     loop {
         match watcher.round(cx, request) {

@@ -127,9 +127,8 @@ fn check_folder(table: &Table, path: &str, source_root: &Path) -> Result<(), Str
 }
 
 fn defaults(settings: &Settings) -> Config {
-    let system = if cfg!(target_os = "macos") { "darwin" } else { std::env::consts::OS };
     Config {
-        features: settings.features().chain([format!("system-{system}")]).collect(),
+        features: settings.features().chain([format!("system-{}", platform::SYSTEM)]).collect(),
         environment: settings.test_environment(std::slice::from_ref(&settings.tools_folder)),
         format: Format::Sh(ShTest::default()),
         pipefail: true,
@@ -217,7 +216,7 @@ impl Reader<'_> {
         }
         for folder in table.path.iter().rev() {
             let path = config.environment.entry("PATH".into()).or_default();
-            *path = [self.path(folder)?.as_os_str(), path].join(OsStr::new(":"));
+            *path = [self.path(folder)?.as_os_str(), path].join(OsStr::new(platform::PATH_SEPARATOR));
         }
         for (name, program) in &table.tools {
             let program = self.interpolate(program, str::to_owned)?;

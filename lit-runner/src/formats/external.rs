@@ -2,11 +2,11 @@
 
 use std::convert::Infallible;
 
-use super::transcript::{CAPTURE_LIMIT, Job, Transcript};
+use super::transcript::{CAPTURE_LIMIT, Job, NO_BREAK_SPACE, Transcript};
 use crate::shell::words::READ_FILE;
 use crate::shell::{Command, Shell, find_in_path};
-use crate::text::{replace_braced, shell_quote};
-use crate::{RunLine, Test};
+use crate::text::{NO_BREAK_SPACES, replace_braced, shell_quote};
+use crate::{RunLine, Test, platform, shell};
 
 pub fn run(job: &Job<'_>) -> Transcript {
     let settings = &job.test.suite.settings;
@@ -16,8 +16,20 @@ pub fn run(job: &Job<'_>) -> Transcript {
     }
     let bash =
         settings.test_environment(&[]).get(std::ffi::OsStr::new("PATH")).and_then(|path| find_in_path("bash", path));
-    let words = [bash.unwrap_or_else(|| "/bin/sh".into()), file].map(|path| path.display().to_string());
-    capture(job.test, Shell::new(job.test, job.cwd.clone()), Command::new(settings.valgrind.iter().chain(&words)))
+    let words = [bash.unwrap_or_else(|| platform::PLAIN_SHELL.into()), file].map(|path| path.display().to_string());
+    let mut shell = Shell::new(job.test, job.cwd.clone());
+    if settings.watch {
+        // Where bash's syntax is beyond our parser, the line's files go unwatched.
+        let pipelines = job.lines.iter().filter_map(|line| shell::parse(&line.text).ok()).flat_map(|line| line.pipelines);
+        pipelines.flat_map(|pipeline| pipeline.commands).for_each(|command| shell.note_files(&command));
+    }
+    let mut transcript = capture(job.test, shell, Command::new(settings.valgrind.iter().chain(&words)));
+    if transcript.status != 0 {
+        for line in job.lines.iter().filter(|line| line.text.contains(NO_BREAK_SPACES)) {
+            transcript.stderr += &format!("# note: {}: {NO_BREAK_SPACE}\n", line.label);
+        }
+    }
+    transcript
 }
 
 /// Runs one program and keeps its streams as they are.

@@ -82,7 +82,8 @@ impl Interpreter {
         let main = Main { channel, child, configs: HashMap::new(), patterns: Patterns::default() };
         let this = Self { settings: settings.clone(), main: Mutex::new(main), workers: Mutex::default() };
         let environment = wire::strings(settings.test_environment(&[]));
-        this.call::<()>("start", json!([&**settings, environment, Vec::from_iter(settings.features())]))?;
+        let shared = serde_json::to_value(&**settings).map_err(|error| Error::Message(format!("--path: {error}")))?;
+        this.call::<()>("start", json!([shared, environment, Vec::from_iter(settings.features())]))?;
         Ok(Arc::new(this))
     }
 
@@ -140,8 +141,9 @@ impl Interpreter {
     }
 
     /// Ends discovery. A configuration may have changed one that was loaded before it, so the tests get theirs anew.
-    pub fn settle(&self, tests: &mut [Test]) -> Result<(), Error> {
-        let (errors, warnings, asks_for_groups): (usize, usize, Vec<usize>) = self.call("settle", json!([]))?;
+    /// Gives every configuration file that was read.
+    pub fn settle(&self, tests: &mut [Test]) -> Result<Vec<PathBuf>, Error> {
+        let (errors, warnings, asks_for_groups, files): (usize, usize, Vec<usize>, _) = self.call("settle", json!([]))?;
         self.settings.warnings.fetch_add(warnings, Ordering::Relaxed);
         if errors > 0 {
             say(format_args!("{errors} errors, exiting."));
@@ -159,7 +161,7 @@ impl Interpreter {
                     .clone();
             }
         }
-        Ok(())
+        Ok(files)
     }
 
     /// Runs a test by its format's Python code.

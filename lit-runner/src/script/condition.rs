@@ -104,7 +104,8 @@ impl Parser<'_> {
             None => fancy_regex::escape(piece).into_owned(),
         });
         let regex = pattern::compile(&format!("^{}$", source.collect::<String>()))?;
-        Ok(self.features.iter().map(String::as_str).chain(["true"]).any(|name| regex.is_match(name).unwrap_or(false)))
+        let mut names = self.features.iter().map(String::as_str).chain(["true"]);
+        names.try_fold(false, |found, name| Ok(found || regex.is_match(name).map_err(|error| error.to_string())?))
     }
 
     fn accept(&mut self, token: &str) -> bool {

@@ -87,7 +87,7 @@ impl Script {
         for (line, keyword, value) in scan(text, &keywords) {
             let located =
                 |message| ScriptError::new(line, format!("{message}\nin {keyword} directive on test line {line}"));
-            let value = str::from_utf8(value).map_err(|_| located("Directive is not valid UTF-8".into()))?;
+            let value = str::from_utf8(value).map_err(|error| located(bad_byte(value[error.valid_up_to()])))?;
             if keyword == "END." && value.trim().is_empty() {
                 break;
             }
@@ -247,6 +247,11 @@ impl Definition {
             value: value.trim().into(),
         })
     }
+}
+
+fn bad_byte(byte: u8) -> String {
+    let what = if byte == 0xa0 { ", a non-breaking space in Latin-1" } else { "" };
+    format!("Directive is not valid UTF-8: it has the byte {byte:#04x}{what}")
 }
 
 fn span(line: usize, last_line: usize) -> String {

@@ -32,7 +32,7 @@ pub fn builtins() -> Vec<(String, Builtin)> {
     type Entry<T> = (&'static str, fn(&Paths) -> T);
     type Spelling = (&'static str, fn(&Path) -> String);
     let others: [Entry<String>; 9] = [
-        ("%{pathsep}", |_| ":".into()),
+        ("%{pathsep}", |_| crate::platform::PATH_SEPARATOR.into()),
         ("%basename_t", |paths| name(paths.temp_base.file_name())),
         ("%{s:basename}", |paths| name(paths.source.file_name())),
         ("%{s:stem}", |paths| name(paths.source.file_stem())),

@@ -3,7 +3,6 @@
 //! A suite has hundreds of keys and a line uses two or three. So a [`Pattern`] knows a literal that every match
 //! contains, and compiles only when a line has it; most keys are nothing but that literal and never compile.
 
-use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use fancy_regex::{Captures, Expander, Regex};
@@ -35,16 +34,23 @@ impl Pattern {
         line.contains(&self.literal)
     }
 
-    /// Replaces every match. In a template, `\1` and `\g<name>` stand for groups.
-    pub fn replace<'a>(&self, line: &'a str, value: &str, is_template: bool) -> Result<Cow<'a, str>, String> {
+    /// Replaces every match, unless that takes over `room` bytes. In a template, `\1` and `\g<name>` stand for groups.
+    pub fn replace(&self, line: &str, value: &str, is_template: bool, room: usize) -> Result<Option<String>, String> {
+        let fits = |line: &String| line.len() <= room;
         if self.is_literal && !is_template {
-            return Ok(line.replace(&self.literal, value).into());
+            let added = line.matches(&self.literal).count().saturating_mul(value.len());
+            return Ok((added <= room).then(|| line.replace(&self.literal, value)).filter(fits));
         }
         let regex = self.regex.get_or_init(|| compile(&self.source)).as_ref()?;
+        let mut added = 0;
         let replacement = |groups: &Captures<'_>| {
-            if is_template { Expander::python().expansion(value, groups) } else { value.into() }
+            let value = if added > room { "" } else { value };
+            let text = if is_template { Expander::python().expansion(value, groups) } else { value.into() };
+            added += text.len();
+            text
         };
-        regex.try_replacen(line, 0, replacement).map_err(|error| format!("{}: {error}", repr(&self.source)))
+        let line = regex.try_replacen(line, 0, replacement).map_err(|error| format!("{}: {error}", repr(&self.source)))?;
+        Ok(Some(line.into_owned()).filter(fits))
     }
 }
 

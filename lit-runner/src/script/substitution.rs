@@ -13,7 +13,9 @@ use super::pattern::Pattern;
 use super::{Definition, RunLine, Step, conditional, span};
 use crate::ScriptError;
 
-const MAX_LINE: usize = 16 << 20;
+/// The most bytes in all the commands of a test.
+const MAX_SCRIPT: usize = 16 << 20;
+const MAX_DEFINITIONS: usize = 1000;
 const MASKABLE: &str = "% \t'\"&;|<>()*?$`";
 const FIRST_MASK: u32 = 0xfdd0;
 const MASKED_PERCENT: &str = "\u{fdd0}";
@@ -60,6 +62,9 @@ pub struct Expander<'a> {
     paths: Option<&'a Paths>,
     choice: Choice<'a>,
     recursion_limit: Option<u32>,
+    definitions: usize,
+    /// What the lines so far have left of `MAX_SCRIPT`.
+    room: usize,
 }
 
 impl<'a> Expander<'a> {
@@ -71,7 +76,8 @@ impl<'a> Expander<'a> {
         recursion_limit: Option<u32>,
     ) -> Self {
         let builtins = if paths.is_some() { BUILTINS.as_slice() } else { &[] };
-        Self { rules: rules.chain(builtins).map(Cow::Borrowed).collect(), paths, choice, recursion_limit }
+        let rules = rules.chain(builtins).map(Cow::Borrowed).collect();
+        Self { rules, paths, choice, recursion_limit, definitions: 0, room: MAX_SCRIPT }
     }
 
     pub fn expand<'s>(mut self, steps: impl Iterator<Item = &'s Step>) -> Result<Vec<RunLine>, ScriptError> {
@@ -83,6 +89,7 @@ impl<'a> Expander<'a> {
                 }
                 Step::Run(RunLine { line, last_line, label, text }) => {
                     let text = self.line(text).map_err(|message| ScriptError::new(*line, message))?;
+                    self.room = self.room.checked_sub(text.len()).ok_or_else(|| ScriptError::new(*line, too_long()))?;
                     lines.push(RunLine { line: *line, last_line: *last_line, label: label.clone(), text });
                 }
             }
@@ -119,10 +126,8 @@ impl<'a> Expander<'a> {
                 continue;
             }
             let is_template = matches!(rule.value, Value::Template(_));
-            line = rule.key.replace(&line, &rule.value.text(self.paths), is_template)?.replace("%%", MASKED_PERCENT);
-            if line.len() > MAX_LINE {
-                return Err(format!("Substitutions make the line longer than {} MiB", MAX_LINE >> 20));
-            }
+            let replaced = rule.key.replace(&line, &rule.value.text(self.paths), is_template, self.room)?;
+            line = replaced.ok_or_else(too_long)?.replace("%%", MASKED_PERCENT);
         }
         line.truncate(line.trim_end().len());
         Ok(line)
@@ -130,6 +135,10 @@ impl<'a> Expander<'a> {
 
     fn define(&mut self, definition: &Definition) -> Result<(), String> {
         let Definition { name, value, redefines, .. } = definition;
+        self.definitions += usize::from(!redefines);
+        if self.definitions > MAX_DEFINITIONS {
+            return Err(format!("Test has more than {MAX_DEFINITIONS} 'DEFINE:' directives"));
+        }
         let key = |at: usize| self.rules[at].key.source.as_str();
         let existing: Vec<_> = (0..self.rules.len()).filter(|&at| key(at).contains(name)).collect();
         let rule = Cow::Owned(Rule { key: Arc::new(Pattern::literal(name)), value: Value::Text(value.clone()) });
@@ -154,6 +163,10 @@ impl<'a> Expander<'a> {
         };
         Err(existing.iter().fold(fault, |fault, &at| fault + "\nExisting pattern: " + key(at)))
     }
+}
+
+fn too_long() -> String {
+    format!("The test's commands are longer than {} MiB after substitutions", MAX_SCRIPT >> 20)
 }
 
 /// Makes a path stay text through later substitutions and the shell.

@@ -43,6 +43,8 @@ impl Groups {
         self.ended.store(true, Ordering::Relaxed);
         drop(self.starting.write());
         let mut groups = self.live().clone();
+        // Those that have left their group can be found only while their parents live.
+        let descendants: Vec<_> = groups.iter().copied().flat_map(platform::descendants_of).collect();
         groups.iter().copied().for_each(platform::terminate_group);
         let deadline = Instant::now() + GRACE;
         while !groups.is_empty() && Instant::now() < deadline {
@@ -50,6 +52,7 @@ impl Groups {
             groups.retain(|&group| platform::group_exists(group));
         }
         groups.into_iter().for_each(platform::kill_group);
+        platform::kill_all(&descendants);
     }
 
     fn live(&self) -> MutexGuard<'_, BTreeSet<u32>> {

@@ -67,7 +67,8 @@ pub enum Fault {
 
 impl Fault {
     fn cannot_start(program: &Path, error: &io::Error) -> Self {
-        Self::Refused(format!("Could not create process ({}) due to {error}", program.display()))
+        let message = format!("Could not create process ({}) due to {error}", program.display());
+        if platform::is_exhaustion(error) { Self::Io(message) } else { Self::Refused(message) }
     }
 }
 
@@ -254,7 +255,8 @@ impl Shell {
         stages.iter().enumerate().map_while(program).collect()
     }
 
-    fn note_files(&mut self, command: &Command) {
+    /// Adds the command's program and the files that it names to `used`.
+    pub(crate) fn note_files(&mut self, command: &Command) {
         let args = without_prefixes(command);
         self.used.extend(args.first().and_then(|name| self.locate(name)));
         let redirected =

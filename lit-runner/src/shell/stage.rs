@@ -179,6 +179,12 @@ impl Shell {
         Ok(Prepared::Stage(Stage { action, args: args.into(), env, limits, negations, descriptors }))
     }
 
+    fn not_found(&self, name: &OsStr) -> Fault {
+        let program = name.to_str().and_then(|name| self.config.tools.get(name));
+        let hint = program.map(|program| format!(" ([tools] says that it is {})", repr(program)));
+        Fault::Refused(format!("{}: command not found{}", repr(name), hint.unwrap_or_default()))
+    }
+
     fn action(&self, prefixed: &mut Prefixed<'_>) -> Result<Action, Fault> {
         loop {
             let Some(name) = prefixed.args.front() else { return Ok(Action::Print(listing(&prefixed.env))) };
@@ -187,7 +193,7 @@ impl Shell {
                 return Ok(Action::Print(builtins::echo(prefixed.args.make_contiguous())));
             }
             let program = self.resolve(name, &prefixed.env);
-            match program.ok_or_else(|| Fault::Refused(format!("{}: command not found", repr(name))))? {
+            match program.ok_or_else(|| self.not_found(name))? {
                 Program::Not => {
                     prefixed.strip_negation(Negation::Program)?;
                     prefixed.strip()?;

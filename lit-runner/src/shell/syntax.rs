@@ -3,6 +3,8 @@
 use std::iter::Peekable;
 use std::str::Chars;
 
+use crate::text::NO_BREAK_SPACES;
+
 /// A word with its quotes removed.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Word {
@@ -121,7 +123,7 @@ struct Lexer<'a> {
 impl Lexer<'_> {
     fn token(&mut self) -> Result<Option<Token>, String> {
         while let Some(space) = self.chars.next_if(|c| c.is_whitespace()) {
-            self.has_no_break_space |= matches!(space, '\u{a0}' | '\u{2007}' | '\u{202f}');
+            self.has_no_break_space |= NO_BREAK_SPACES.contains(&space);
         }
         if self.chars.peek().is_none() {
             return Ok(None);
