@@ -20,7 +20,8 @@ pub fn run(job: &Job<'_>) -> Transcript {
     let mut shell = Shell::new(job.test, job.cwd.clone());
     if settings.watch {
         // Where bash's syntax is beyond our parser, the line's files go unwatched.
-        let pipelines = job.lines.iter().filter_map(|line| shell::parse(&line.text).ok()).flat_map(|line| line.pipelines);
+        let pipelines =
+            job.lines.iter().filter_map(|line| shell::parse(&line.text).ok()).flat_map(|line| line.pipelines);
         pipelines.flat_map(|pipeline| pipeline.commands).for_each(|command| shell.note_files(&command));
     }
     let mut transcript = capture(job.test, shell, Command::new(settings.valgrind.iter().chain(&words)));

@@ -12,7 +12,8 @@ use crate::{RunLine, ScriptError, Test};
 /// How much of each end of a stream is kept where all of it is wanted.
 pub const CAPTURE_LIMIT: usize = 2 << 20;
 const DEFAULT_OUTPUT_LIMIT: usize = 10240;
-pub const NO_BREAK_SPACE: &str = "the line has a non-breaking space (U+00A0 or its like); type a plain space in its place";
+pub const NO_BREAK_SPACE: &str =
+    "the line has a non-breaking space (U+00A0 or its like); type a plain space in its place";
 
 /// Expanded command lines, and where to run them.
 pub struct Job<'a> {

@@ -143,7 +143,8 @@ impl Interpreter {
     /// Ends discovery. A configuration may have changed one that was loaded before it, so the tests get theirs anew.
     /// Gives every configuration file that was read.
     pub fn settle(&self, tests: &mut [Test]) -> Result<Vec<PathBuf>, Error> {
-        let (errors, warnings, asks_for_groups, files): (usize, usize, Vec<usize>, _) = self.call("settle", json!([]))?;
+        let (errors, warnings, asks_for_groups, files): (usize, usize, Vec<usize>, _) =
+            self.call("settle", json!([]))?;
         self.settings.warnings.fetch_add(warnings, Ordering::Relaxed);
         if errors > 0 {
             say(format_args!("{errors} errors, exiting."));

@@ -49,7 +49,8 @@ impl Pattern {
             added += text.len();
             text
         };
-        let line = regex.try_replacen(line, 0, replacement).map_err(|error| format!("{}: {error}", repr(&self.source)))?;
+        let line =
+            regex.try_replacen(line, 0, replacement).map_err(|error| format!("{}: {error}", repr(&self.source)))?;
         Ok(Some(line.into_owned()).filter(fits))
     }
 }

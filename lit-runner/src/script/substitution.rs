@@ -16,7 +16,7 @@ use crate::ScriptError;
 /// The most bytes in all the commands of a test.
 const MAX_SCRIPT: usize = 16 << 20;
 const MAX_DEFINITIONS: usize = 1000;
-const MASKABLE: &str = "% \t'\"&;|<>()*?$`";
+const MASKABLE: &str = "% \t'\"&;|<>()*?$`\\";
 const FIRST_MASK: u32 = 0xfdd0;
 const MASKED_PERCENT: &str = "\u{fdd0}";
 
@@ -193,7 +193,7 @@ fn unmask(line: &str) -> String {
             (Some('%'), _) => result.push('%'),
             (Some(c), _) if escaped => result.push(c),
             (Some('\''), Some('\'')) => result += r"'\''",
-            (Some(c @ ('"' | '$')), Some('"')) | (Some(c), None) => result.extend(['\\', c]),
+            (Some(c @ ('"' | '$' | '\\')), Some('"')) | (Some(c), None) => result.extend(['\\', c]),
             (Some(c), Some(_)) => result.push(c),
         }
         escaped = !escaped && c == '\\' && quote != Some('\'');
