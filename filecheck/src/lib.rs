@@ -56,3 +56,8 @@ pub use directive::{Directive, Invalid, Kind, Scanner};
 pub use lint::{Mistake, Warning, lint};
 pub use options::Options;
 pub use source::Position;
+
+/// The manual's examples are tests too.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/filecheck.md")]
+struct Manual;

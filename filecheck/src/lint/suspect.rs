@@ -41,6 +41,11 @@ impl Suspect<'_> {
         crate::pattern::find_opening(self.pattern).is_some()
     }
 
+    /// Whether the rest of the line lists bytes, as the lone directive after each instruction of an assembler test does.
+    pub fn has_encoding(&self) -> bool {
+        self.is_first && memchr::memmem::find(self.pattern, b"[0x").is_some()
+    }
+
     /// Whether the rest of the line reads as part of a sentence.
     pub fn is_prose(&self) -> bool {
         let is_common = |word: &[u8]| PROSE.split(' ').any(|common| word.eq_ignore_ascii_case(common.as_bytes()));

@@ -6,10 +6,13 @@ use super::measure::Cost;
 use super::{Bench, Call};
 
 const DAG_LINES: usize = 4000;
+const LIBRARY_CALLER: &str = "examples/repeat";
 const LARGE_INPUT: usize = 100_000_000;
 
 pub fn run(bench: &Bench) -> Result<()> {
     ordered(bench, "20 checks", 20, 1, 50)?;
+    ordered(bench, "200 checks", 200, 1, 50)?;
+    library(bench)?;
     ordered(bench, "1 MB of checks, 10 prefixes", 2500, 10, 10)?;
     unordered(bench)?;
     hard_regexes(bench)?;
@@ -41,6 +44,24 @@ fn ordered(bench: &Bench, label: &str, lines: usize, prefixes: usize, rounds: us
     let mut call = call(bench, &checks, &input)?;
     call.args.extend((0..prefixes).step_by(2).map(|prefix| format!("--check-prefix=GFX{prefix}").into()));
     race(bench, label, rounds, &call).map(drop)
+}
+
+/// The library in a program that calls it a thousand times.
+fn library(bench: &Bench) -> Result<()> {
+    if bench.ours == crate::target_folder()?.join("release") {
+        crate::cargo(&["build", "--quiet", "--release", "--package=wavelit-filecheck", "--example=repeat"])?;
+    } else if !bench.ours.join(LIBRARY_CALLER).exists() {
+        println!("FileCheck: library: skipped, since the folder has no {LIBRARY_CALLER}");
+        return Ok(());
+    }
+    for lines in [20, 200] {
+        let input: String = (0..lines).map(instruction).collect();
+        let checks: String = input.split_inclusive('\n').flat_map(|line| ["CHECK:", line]).collect();
+        let mut repeat = Call::new(LIBRARY_CALLER, ["1000", "checks"]);
+        repeat.stdin = call(bench, &checks, &input)?.stdin;
+        bench.race(&format!("FileCheck: library, 1000 x {lines} checks"), 5, &repeat, None)?;
+    }
+    Ok(())
 }
 
 fn unordered(bench: &Bench) -> Result<()> {
