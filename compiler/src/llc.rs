@@ -163,23 +163,14 @@ impl Flags {
     }
 }
 
-/// Writes the whole output or leaves no file. A reader that has stopped listening is not an error.
+/// A reader that has stopped listening is not an error.
 fn write(cx: &mut Context<'_>, path: &Path, bytes: &[u8]) -> Result<(), String> {
     match cx.write(path, bytes) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            let is_partial = matches!(
-                error.kind(),
-                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge
-            );
-            if is_partial && path != Path::new("-") && cx.path(path).is_file() {
-                let _ = std::fs::remove_file(cx.path(path));
-            }
-            Err(failure("write", path, &error))
-        }
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(failure("write", path, &error)),
         _ => Ok(()),
     }
 }
 
 fn failure(verb: &str, path: &Path, error: &io::Error) -> String {
-    format!("amdgpu-llc: error: cannot {verb} '{}': {error}\n", path.display())
+    format!("amdgpu-llc: error: cannot {verb} '{}': {}\n", path.display(), tool::describe(error))
 }

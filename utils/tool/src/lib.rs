@@ -4,6 +4,7 @@
 //! and the test runner's in-process call are the same function.
 
 mod flags;
+mod output;
 mod process;
 
 use std::collections::BTreeMap;
@@ -62,10 +63,10 @@ impl Context<'_> {
         Ok(bytes)
     }
 
-    /// Writes a file, or standard output for `-`.
+    /// Writes a file, or standard output for `-`. A failure leaves no partly written file.
     pub fn write(&mut self, path: impl AsRef<Path>, bytes: &[u8]) -> io::Result<()> {
         if path.as_ref() != Path::new("-") {
-            return std::fs::write(self.path(path), bytes);
+            return output::write_file(&self.path(path), bytes);
         }
         self.stdout.write_all(bytes)?;
         self.stdout.flush()
