@@ -4,7 +4,8 @@ use cranelift_entity::SecondaryMap;
 use isa::{Generation, Opcode, Reg, Target};
 use smallvec::smallvec;
 
-use super::facts::{Facts, Scalars};
+use super::facts::Facts;
+use super::sets::Scalars;
 use super::waits::{Counter, Wait, Waiter};
 use crate::emit::size_of;
 use crate::flow::Loops;
@@ -27,7 +28,7 @@ pub fn relax(function: &mut Function, target: &Target, loops: &Loops<Block>) -> 
     let (mut starts, mut ends, mut offset) = (SecondaryMap::<Block, u64>::new(), SecondaryMap::<Block, u64>::new(), 0);
     for &block in &function.layout {
         starts[block] = offset + u64::from(function.blocks[block].align);
-        let sizes = function.blocks[block].insts.iter().map(|inst| u64::from(size_of(inst, function, target) + slack));
+        let sizes = function.blocks[block].insts.iter().map(|inst| u64::from(size_of(inst, function, target)) + slack);
         offset = starts[block] + sizes.sum::<u64>();
         ends[block] = offset;
     }

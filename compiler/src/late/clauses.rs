@@ -3,8 +3,8 @@
 
 use isa::{Generation, Opcode, Reg, Target};
 
+use super::class::Class;
 use super::dataflow::{Additions, insert};
-use super::facts::Class;
 use crate::mir::{Access, Function, Inst, Operand};
 
 /// What decides whether an access can join a clause.

@@ -3,10 +3,10 @@
 
 use cranelift_entity::EntityRef;
 use isa::{Generation, Opcode, Reg, Target};
-use smallvec::SmallVec;
 
+use super::class::Class;
 use super::dataflow::{Additions, State, insert, solve};
-use super::facts::{Class, Facts};
+use super::facts::Facts;
 use super::hazards::drains_vector_alu;
 use crate::flow::Loops;
 use crate::mir::{Block, Function, Inst, InstFlags, Operand};
@@ -23,7 +23,8 @@ enum Unit {
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Pending {
     first: u16,
-    /// Which of the 32 registers from `first` on.
+    size: u8,
+    /// Which of the registers from `first` on.
     mask: u32,
     unit: Unit,
     cycles_left: u8,
@@ -34,14 +35,21 @@ struct Pending {
 
 impl Pending {
     /// The part of its mask that is in `reg`.
+    #[inline]
     fn part(&self, reg: Reg) -> u32 {
+        if reg.unit >= self.first + u16::from(self.size) || reg.unit + u16::from(reg.size) <= self.first {
+            return 0;
+        }
         let bound = |unit: u16| !(u64::MAX << unit.saturating_sub(self.first).min(32)) as u32;
         self.mask & bound(reg.unit + u16::from(reg.size)) & !bound(reg.unit)
     }
 }
 
+/// The dependences that one `s_delay_alu` can name.
+type Codes = [Option<i64>; 2];
+
 #[derive(Clone, Default)]
-struct Results(SmallVec<[Pending; 8]>);
+struct Results(Vec<Pending>);
 
 pub fn run(function: &mut Function, target: &Target, loops: &Loops<Block>) {
     if target.generation() < Generation::Gfx11 {
@@ -65,20 +73,20 @@ impl Results {
         delays.clear();
         // The instructions since a delay that still has room for a second dependence.
         let mut since_open: Option<i64> = None;
-        let mut scalar_from_vector = None;
+        let (mut scalar_from_vector, mut facts) = (None, Facts::default());
         for (at, inst) in function.blocks[block].insts.iter().enumerate() {
-            let facts = Facts::of(inst, target);
+            facts.read(inst, target);
             if facts.class.contains(Class::COMMENT) {
                 continue;
             }
             let dependences = self.issue(&facts, Timing::of(function, target, inst), &mut scalar_from_vector);
-            match (&dependences[..], since_open, delays.last_mut()) {
+            match (dependences, since_open, delays.last_mut()) {
                 _ if inst.flags.contains(InstFlags::GLUED) => {}
-                (&[only], Some(skip @ ..6), Some((_, bits))) => {
+                ([Some(only), None], Some(skip @ ..6), Some((_, bits))) => {
                     (*bits, since_open) = (*bits | skip << 4 | only << 7, None)
                 }
-                (&[only], ..) => since_open = Some(0).inspect(|_| delays.push((at, only))),
-                (&[first, second, ..], ..) => {
+                ([Some(only), None], ..) => since_open = Some(0).inspect(|_| delays.push((at, only))),
+                ([Some(first), Some(second)], ..) => {
                     delays.push((at, first | second << 7));
                     since_open = None;
                 }
@@ -89,7 +97,7 @@ impl Results {
     }
 
     /// The codes of what an instruction has to wait for.
-    fn issue(&mut self, facts: &Facts, timing: Timing, scalar_from_vector: &mut Option<Reg>) -> SmallVec<[i64; 3]> {
+    fn issue(&mut self, facts: &Facts, timing: Timing, scalar_from_vector: &mut Option<Reg>) -> Codes {
         let unit = match facts.class {
             class if class.contains(Class::TRANSCENDENTAL) => Some(Unit::Transcendental),
             class if class.contains(Class::VALU) => Some(Unit::Vector),
@@ -106,7 +114,7 @@ impl Results {
                 *scalar_from_vector = None;
             }
         }
-        let mut dependences = SmallVec::new();
+        let mut dependences = [None; 2];
         if drains_vector_alu(facts) {
             self.0.clear();
         } else if let Some(unit) = unit {
@@ -118,7 +126,15 @@ impl Results {
                 let cycles = if index > 0 && reg.is_scalar() { timing.side_latency } else { timing.latency };
                 let cycles_left = cycles.min(if unit == Unit::Scalar { 4 } else { 255 }) as u8;
                 let mask = u32::MAX >> (32 - reg.size);
-                self.0.push(Pending { first: reg.unit, mask, unit, cycles_left, vectors: 0, transcendentals: 0 });
+                self.0.push(Pending {
+                    first: reg.unit,
+                    size: reg.size,
+                    mask,
+                    unit,
+                    cycles_left,
+                    vectors: 0,
+                    transcendentals: 0,
+                });
             }
             if unit != Unit::Scalar {
                 *scalar_from_vector = facts
@@ -133,7 +149,7 @@ impl Results {
         dependences
     }
 
-    fn take<'a>(&mut self, reads: impl Iterator<Item = &'a Reg>) -> SmallVec<[i64; 3]> {
+    fn take<'a>(&mut self, reads: impl Iterator<Item = &'a Reg>) -> Codes {
         const NONE: u8 = u8::MAX;
         let (mut vector, mut transcendental, mut vectors_since, mut scalar) = (NONE, NONE, NONE, 0);
         for &reg in reads {
@@ -155,12 +171,15 @@ impl Results {
             (vector != NONE && vector <= vectors_since).then_some(vector),
             (scalar != 0).then(|| 8 + scalar),
         ];
-        codes.into_iter().flatten().map(i64::from).collect()
+        match codes.map(|code| code.map(i64::from)) {
+            [None, None, only] => [only, None],
+            [None, first, second] | [first, None, second] | [first, second, _] => [first, second],
+        }
     }
 
     /// Forgets the results that are ready, or too far back to be named.
     fn advance(&mut self, unit: Option<Unit>, cycles: u8) {
-        self.0.retain(|pending| {
+        self.0.retain_mut(|pending| {
             pending.vectors += u8::from(unit == Some(Unit::Vector));
             pending.transcendentals += u8::from(unit == Some(Unit::Transcendental));
             pending.cycles_left = pending.cycles_left.saturating_sub(cycles);

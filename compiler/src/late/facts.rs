@@ -1,124 +1,9 @@
 //! What the late passes need to know about an instruction whose registers are final.
 
-use std::ops::BitOrAssign;
-
 use isa::{Feature, Flags, Form, Format, Generation, OpInfo, Opcode, Reg, Target, Traits, ValueType};
-use smallvec::SmallVec;
 
-use crate::mir::{Inst, Op, Operand, Pseudo, RegFlags};
-
-bitflags::bitflags! {
-    /// The unit that runs an instruction, and what is notable about it.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Class: u64 {
-        const SALU = 1;
-        const VALU = 1 << 1;
-        const SMEM = 1 << 2;
-        const DS = 1 << 3;
-        const EXPORT = 1 << 4;
-        const BUFFER = 1 << 5;
-        const IMAGE = 1 << 6;
-        const FLAT = 1 << 7;
-        const GLOBAL = 1 << 8;
-        const SCRATCH = 1 << 9;
-        const VMEM = Self::BUFFER.bits() | Self::IMAGE.bits() | Self::FLAT.bits() | Self::GLOBAL.bits() | Self::SCRATCH.bits();
-        const ASM = 1 << 10;
-        /// Takes no room and no time.
-        const COMMENT = 1 << 11;
-
-        /// SOPP: a scalar instruction that computes nothing.
-        const CONTROL = 1 << 12;
-        const BRANCH = 1 << 13;
-        const CALL = 1 << 14;
-        const RETURN = 1 << 15;
-
-        const LOAD = 1 << 16;
-        const STORE = 1 << 17;
-        /// Writes back or invalidates a cache.
-        const CACHE = 1 << 18;
-        /// A scalar access through a buffer resource.
-        const DESCRIPTOR = 1 << 19;
-        const GDS = 1 << 20;
-        /// A vector load whose result goes to LDS.
-        const TO_LDS = 1 << 21;
-        const SAMPLE = 1 << 22;
-        const FLOAT_ATOMIC = 1 << 23;
-
-        const COMPARE = 1 << 24;
-        const TRANSCENDENTAL = 1 << 25;
-        const DOT = 1 << 26;
-        const MFMA = 1 << 27;
-        const WMMA = 1 << 28;
-        /// The precision of an MFMA's factors, if not narrower.
-        const SINGLE = 1 << 29;
-        const DOUBLE = 1 << 30;
-        const ACCUMULATOR_MOVE = 1 << 31;
-        const DPP = 1 << 32;
-        const PERMUTE = 1 << 33;
-        const INTERPOLATION = 1 << 34;
-        /// Writes part of a VGPR, or its halves separately.
-        const PARTIAL = 1 << 35;
-        const READS_MASK = 1 << 36;
-        const LITERAL = 1 << 37;
-    }
-}
-
-impl Class {
-    /// The part of [`Facts::class`] that follows from the opcode alone.
-    pub fn of(inst: &Inst, target: &Target) -> Class {
-        match inst.op {
-            Op::Isa(opcode) => Class::of_opcode(opcode, describe(opcode, target)),
-            Op::Pseudo(Pseudo::Call) => Class::SALU | Class::CALL,
-            Op::Pseudo(Pseudo::Return) => Class::SALU | Class::RETURN,
-            Op::Pseudo(Pseudo::InlineAsm) => Class::ASM,
-            Op::Pseudo(Pseudo::ImplicitDef) => Class::COMMENT,
-            Op::Pseudo(_) => Class::empty(),
-        }
-    }
-
-    fn of_opcode(opcode: Opcode, info: &OpInfo) -> Class {
-        let mut class = match info.format {
-            Format::Sop1 | Format::Sop2 | Format::Sopk | Format::Sopc => Class::SALU,
-            Format::Sopp => Class::SALU | Class::CONTROL,
-            Format::Smem => Class::SMEM,
-            Format::Vop1 | Format::Vop2 | Format::Vop3 | Format::Vop3p | Format::Scaled => Class::VALU,
-            Format::Vopc => Class::VALU | Class::COMPARE,
-            Format::Vintrp | Format::Vinterp => Class::VALU | Class::INTERPOLATION,
-            Format::Ds | Format::Ldsdir => Class::DS,
-            Format::Exp => return Class::EXPORT,
-            Format::Mubuf | Format::Mtbuf => Class::BUFFER,
-            Format::Flat => Class::FLAT,
-            Format::Global => Class::GLOBAL,
-            Format::Scratch => Class::SCRATCH,
-            Format::Mimg => Class::IMAGE,
-            Format::Vsample => Class::IMAGE | Class::SAMPLE,
-        };
-        for (traits, mark) in [
-            (Traits::LOAD, Class::LOAD),
-            (Traits::STORE, Class::STORE),
-            (Traits::BRANCH, Class::BRANCH),
-            (Traits::TRANSCENDENTAL, Class::TRANSCENDENTAL),
-            (Traits::MFMA, Class::MFMA),
-            (Traits::WMMA, Class::WMMA),
-            (Traits::DOT, Class::DOT),
-            (Traits::BUFFER, Class::DESCRIPTOR),
-        ] {
-            class.set(mark, info.is(traits));
-        }
-        class.set(Class::CACHE, info.format.is_vmem() && info.operands().is_empty());
-        class
-            | match opcode {
-                Opcode::V_ACCVGPR_READ_B32 | Opcode::V_ACCVGPR_WRITE_B32 => Class::ACCUMULATOR_MOVE,
-                Opcode::V_PERMLANE16_B32 | Opcode::V_PERMLANEX16_B32 | Opcode::V_PERMLANE64_B32 => Class::PERMUTE,
-                Opcode::V_PERMLANE16_VAR_B32 | Opcode::V_PERMLANEX16_VAR_B32 => Class::PERMUTE,
-                _ => Class::empty(),
-            }
-    }
-}
-
-fn describe(opcode: Opcode, target: &Target) -> &'static OpInfo {
-    target.info(opcode).unwrap_or_else(|| opcode.info())
-}
+use super::class::{Class, describe};
+use crate::mir::{Inst, Operand, RegFlags};
 
 /// An instruction's class and registers, apart from the instruction.
 ///
@@ -128,8 +13,8 @@ fn describe(opcode: Opcode, target: &Target) -> &'static OpInfo {
 pub struct Facts {
     pub class: Class,
     pub opcode: Option<Opcode>,
-    pub reads: SmallVec<[Reg; 8]>,
-    pub writes: SmallVec<[Reg; 4]>,
+    pub reads: Vec<Reg>,
+    pub writes: Vec<Reg>,
     /// Where the first two parts of each list end.
     read_ends: [u8; 2],
     write_ends: [u8; 2],
@@ -143,42 +28,49 @@ pub struct Facts {
 
 impl Facts {
     pub fn of(inst: &Inst, target: &Target) -> Facts {
-        let mut facts = Facts { opcode: inst.opcode(), ..Facts::default() };
-        let Some(opcode) = facts.opcode else {
-            facts.class = Class::of(inst, target);
-            facts.add_operands(inst, |flags, _| !flags.contains(RegFlags::IMPLICIT));
-            facts.end_part(0);
-            facts.end_part(1);
-            facts.add_operands(inst, |flags, _| flags.contains(RegFlags::IMPLICIT));
-            return facts;
-        };
-        let info = describe(opcode, target);
-        facts.class = Class::of_opcode(opcode, info);
-        let is_named = |flags: RegFlags| !flags.contains(RegFlags::IMPLICIT) || flags.contains(RegFlags::TIED);
-        let masks = implied_masks(inst, info);
-        facts.add_operands(inst, |flags, at| is_named(flags) && (at >= 32 || masks >> at & 1 == 0));
-        facts.end_part(0);
-        if masks != 0 {
-            facts.add_operands(inst, |_, at| at < 32 && masks >> at & 1 != 0);
-        }
-        facts.add_implied(info, target);
-        facts.end_part(1);
-        if inst.operands.last().is_some_and(|last| last.flags().contains(RegFlags::IMPLICIT)) {
-            facts.add_operands(inst, |flags, _| !is_named(flags));
-        }
-        if facts.class.contains(Class::VALU) {
-            facts.refine_vector(inst, info, target)
-        } else {
-            facts.refine_other(inst, info, target)
-        }
+        let mut facts = Facts::default();
+        facts.read(inst, target);
         facts
     }
 
+    /// Becomes the facts of `inst`. A pass that looks at many instructions reuses one value.
+    pub fn read(&mut self, inst: &Inst, target: &Target) {
+        self.reads.clear();
+        self.writes.clear();
+        (self.opcode, self.special, self.immediate, self.passes) = (inst.opcode(), None, 0, 0);
+        let Some(opcode) = self.opcode else {
+            self.class = Class::of(inst, target);
+            self.add_operands(inst, |flags, _| !flags.contains(RegFlags::IMPLICIT));
+            self.end_part(0);
+            self.end_part(1);
+            return self.add_operands(inst, |flags, _| flags.contains(RegFlags::IMPLICIT));
+        };
+        let info = describe(opcode, target);
+        self.class = Class::of_opcode(opcode, info);
+        let is_named = |flags: RegFlags| !flags.contains(RegFlags::IMPLICIT) || flags.contains(RegFlags::TIED);
+        let masks = implied_masks(inst, info);
+        self.add_operands(inst, |flags, at| is_named(flags) && masks.unbounded_shr(at) & 1 == 0);
+        self.end_part(0);
+        if masks != 0 {
+            self.add_operands(inst, |_, at| masks.unbounded_shr(at) & 1 != 0);
+        }
+        self.add_implied(info, target);
+        self.end_part(1);
+        if inst.operands.last().is_some_and(|last| last.flags().contains(RegFlags::IMPLICIT)) {
+            self.add_operands(inst, |flags, _| !is_named(flags));
+        }
+        if self.class.contains(Class::VALU) {
+            self.refine_vector(inst, info, target)
+        } else {
+            self.refine_other(inst, info, target)
+        }
+    }
+
     #[inline]
-    fn add_operands(&mut self, inst: &Inst, is_wanted: impl Fn(RegFlags, usize) -> bool) {
+    fn add_operands(&mut self, inst: &Inst, is_wanted: impl Fn(RegFlags, u32) -> bool) {
         for (at, operand) in inst.operands.iter().enumerate() {
             if let &Operand::Reg(crate::mir::Reg::Physical(reg), flags) = operand
-                && is_wanted(flags, at)
+                && is_wanted(flags, at as u32)
             {
                 if flags.contains(RegFlags::DEF) { self.writes.push(reg) } else { self.reads.push(reg) }
             }
@@ -194,22 +86,22 @@ impl Facts {
         if info.is(Traits::READS_EXEC) || !self.class.intersects(Class::SALU | Class::SMEM) && !ignores_exec {
             self.reads.push(target.exec());
         }
-        let reads = [(Traits::READS_SCC, Reg::SCC), (Traits::READS_M0, Reg::M0), (Traits::READS_VCC, target.vcc())];
-        let writes =
-            [(Traits::WRITES_SCC, Reg::SCC), (Traits::WRITES_M0, Reg::M0), (Traits::WRITES_EXEC, target.exec())];
-        for ((read, source), (write, result)) in reads.into_iter().zip(writes) {
-            if info.is(read) {
-                self.reads.push(source);
+        let add = |list: &mut Vec<Reg>, traits, reg| {
+            if info.is(traits) {
+                list.push(reg);
             }
-            if info.is(write) {
-                self.writes.push(result);
-            }
-        }
+        };
+        add(&mut self.reads, Traits::READS_SCC, Reg::SCC);
+        add(&mut self.reads, Traits::READS_M0, Reg::M0);
+        add(&mut self.reads, Traits::READS_VCC, target.vcc());
+        add(&mut self.writes, Traits::WRITES_SCC, Reg::SCC);
+        add(&mut self.writes, Traits::WRITES_M0, Reg::M0);
+        add(&mut self.writes, Traits::WRITES_EXEC, target.exec());
     }
 
     fn refine_vector(&mut self, inst: &Inst, info: &OpInfo, target: &Target) {
         let reg_at = |at: usize| inst.operands.get(at)?.reg()?.physical();
-        self.class.set(Class::DPP, matches!(inst.form, Form::Dpp | Form::Dpp8 | Form::E64Dpp | Form::E64Dpp8));
+        self.class |= Class::of_form(inst.form);
         if self.class.intersects(Class::MFMA | Class::WMMA | Class::DOT) {
             self.special = reg_at(if info.is(Traits::READS_DEST) { 0 } else { 3 });
         } else if matches!(self.opcode, Some(Opcode::V_READLANE_B32 | Opcode::V_WRITELANE_B32)) {
@@ -305,7 +197,9 @@ fn implied_masks(inst: &Inst, info: &OpInfo) -> u32 {
     let masks = |info: &OpInfo| {
         info.operands().iter().rev().fold(0, |bits, slot| bits << 1 | u32::from(slot.ty == ValueType::Mask))
     };
+    // A mask that is not the result of a comparison comes after a result and two sources.
     match inst.form {
+        _ if inst.operands.len() < 4 && info.format != Format::Vopc => 0,
         Form::Dual(second) => masks(info) | masks(second.info()) << info.operands().len(),
         Form::Plain | Form::Dpp | Form::Dpp8 | Form::Sdwa if matches!(info.format, Format::Vop2 | Format::Vopc) => {
             masks(info)
@@ -323,75 +217,4 @@ pub fn literal(inst: &Inst, target: &Target) -> Option<Operand> {
         _ => false,
     };
     inst.operands.iter().zip(slots).find(is_literal).map(|(&operand, _)| operand)
-}
-
-/// A set of registers of any kind.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct Units([u64; Reg::UNITS / 64 + 1]);
-
-impl Units {
-    /// The first word that a register is in, and its bits in that word and the next.
-    fn place(reg: Reg) -> (usize, [u64; 2]) {
-        let bits = ((1u128 << reg.size) - 1) << (reg.unit % 64);
-        (usize::from(reg.unit / 64), [bits as u64, (bits >> 64) as u64])
-    }
-
-    pub fn add(&mut self, reg: Reg) {
-        let (word, [low, high]) = Units::place(reg);
-        self.0[word] |= low;
-        self.0[word + 1] |= high;
-    }
-
-    pub fn has_any(&self, reg: Reg) -> bool {
-        let (word, [low, high]) = Units::place(reg);
-        self.0[word] & low | self.0[word + 1] & high != 0
-    }
-
-    pub fn meets(&self, other: &Units) -> bool {
-        self.0.iter().zip(other.0).any(|(a, b)| a & b != 0)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        *self == Units::default()
-    }
-}
-
-impl FromIterator<Reg> for Units {
-    fn from_iter<I: IntoIterator<Item = Reg>>(regs: I) -> Units {
-        let mut units = Units::default();
-        regs.into_iter().for_each(|reg| units.add(reg));
-        units
-    }
-}
-
-/// A set of SGPRs, `vcc`, `m0` and `exec`. Other registers are ignored.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct Scalars(u128);
-
-impl Scalars {
-    fn of<'a>(regs: impl IntoIterator<Item = &'a Reg>) -> u128 {
-        regs.into_iter().filter(|reg| reg.unit < 128).fold(0, |bits, reg| bits | ((1 << reg.size) - 1) << reg.unit)
-    }
-
-    pub fn extend<'a>(&mut self, regs: impl IntoIterator<Item = &'a Reg>) {
-        self.0 |= Scalars::of(regs);
-    }
-
-    pub fn remove(&mut self, regs: &[Reg]) {
-        self.0 &= !Scalars::of(regs);
-    }
-
-    pub fn has_any_of(self, regs: &[Reg]) -> bool {
-        self.0 != 0 && self.0 & Scalars::of(regs) != 0
-    }
-
-    pub fn is_empty(self) -> bool {
-        self.0 == 0
-    }
-}
-
-impl BitOrAssign for Scalars {
-    fn bitor_assign(&mut self, other: Scalars) {
-        self.0 |= other.0;
-    }
 }

@@ -7,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 use isa::{Feature, Generation, Opcode, Target};
 use rustc_hash::FxHashSet;
 
-use super::facts::Class;
+use super::class::Class;
 use crate::emit::size_of;
 use crate::flow::Loops;
 use crate::mir::{Block, Function, Inst, Operand};
@@ -24,7 +24,8 @@ pub fn align(function: &mut Function, target: &Target, loops: &Loops<Block>) {
         let Some(header) = loops.innermost(block) else { continue };
         let insts = &function.blocks[block].insts;
         let fits = sizes[header] as usize + 4 * insts.len() <= 4 * LINE as usize;
-        let size = if fits { insts.iter().map(|inst| size_of(inst, function, target)).sum() } else { 4 * LINE };
+        let size =
+            if fits { insts.iter().map(|inst| size_of(inst, function, target).min(4 * LINE)).sum() } else { 4 * LINE };
         sizes[header] = (sizes[header] + size).min(4 * LINE);
         if let Some(outer) = loops.enclosing(block).filter(|_| block == header) {
             sizes[outer] += sizes[header];

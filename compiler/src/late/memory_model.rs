@@ -8,8 +8,8 @@
 use isa::object::Os;
 use isa::{Feature, Flags, Generation, Opcode, Target};
 
+use super::class::Class;
 use super::dataflow::{Additions, insert};
-use super::facts::Class;
 use super::waits::{Counter, request};
 use crate::ir::{AccessFlags, AddressSpace, Ordering, Scope};
 use crate::mir::{Access, Function, Inst, Pseudo};

@@ -4,6 +4,7 @@
 //! cache control, waits and cures for hazards. Last come the hints that only make it faster.
 
 mod branches;
+mod class;
 mod clauses;
 mod dataflow;
 mod delay;
@@ -13,6 +14,7 @@ mod hazards;
 mod loops;
 mod memory_model;
 mod reorder;
+mod sets;
 mod waits;
 
 use crate::Result;

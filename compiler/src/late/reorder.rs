@@ -8,11 +8,12 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use isa::{Generation, Target};
-use smallvec::SmallVec;
 
+use super::class::Class;
 use super::dual::{self, Half};
-use super::facts::{Class, Facts, Units};
+use super::facts::Facts;
 use super::hazards::Window;
+use super::sets::Units;
 use crate::mir::{Block, Function, Inst, InstFlags, Pseudo};
 use crate::regalloc;
 use crate::schedule::{Graph, GraphBuilder, Kind, cluster, is_boundary, permute};
@@ -137,8 +138,11 @@ struct Progress {
 struct List<'a> {
     graph: &'a Graph,
     target: &'a Target,
-    /// Of each instruction, where there are wait states to fill.
-    facts: Vec<Facts>,
+    insts: &'a [Inst],
+    /// Whether the target has wait states to fill.
+    has_wait_states: bool,
+    /// Those of the instruction at a position.
+    facts: (usize, Facts),
     progress: Vec<Progress>,
     ready: Vec<u32>,
     window: Window,
@@ -151,19 +155,21 @@ struct List<'a> {
 }
 
 impl<'a> List<'a> {
-    fn new(graph: &'a Graph, insts: &[Inst], target: &'a Target) -> List<'a> {
+    fn new(graph: &'a Graph, insts: &'a [Inst], target: &'a Target) -> List<'a> {
         let has_wait_states = target.generation() <= Generation::Gfx10;
-        let facts = insts.iter().filter(|_| has_wait_states).map(|inst| Facts::of(inst, target)).collect();
+        let present = if has_wait_states { Class::of_all(insts.iter(), target) } else { Class::empty() };
         let progress =
             graph.nodes.iter().map(|node| Progress { waiting: node.preds.len() as u32, ready_at: 0 }).collect();
         let ready = (0..).zip(&graph.nodes).filter(|(_, node)| node.preds.is_empty()).map(|(index, _)| index).collect();
         List {
             graph,
             target,
-            facts,
+            insts,
+            has_wait_states,
+            facts: (usize::MAX, Facts::default()),
             progress,
             ready,
-            window: Window::default(),
+            window: Window::new(present),
             cycle: 0,
             depth: 0,
             matrix_free_at: 0,
@@ -191,43 +197,59 @@ impl<'a> List<'a> {
     }
 
     /// The place among the ready nodes of the best one that no hazard holds back.
-    fn pick(&self) -> Option<usize> {
-        let mut held = SmallVec::<[usize; 8]>::new();
-        loop {
-            let candidates = self.ready.iter().enumerate().take(MOST_READY).filter(|(at, _)| !held.contains(at));
-            let (at, &node) = candidates.min_by_key(|&(_, &node)| self.demerit(node))?;
-            if !self.is_held(node) {
-                return Some(at);
+    fn pick(&mut self) -> Option<usize> {
+        // The nodes that are held gather at the front.
+        for held in 0..self.ready.len().min(MOST_READY) {
+            let mut best = (u128::MAX, held);
+            for (at, &node) in self.ready.iter().enumerate().take(MOST_READY).skip(held) {
+                let demerit = self.demerit(node);
+                if demerit < best.0 {
+                    best = (demerit, at);
+                }
             }
-            held.push(at);
+            if !self.is_held(self.ready[best.1]) {
+                return Some(best.1);
+            }
+            self.ready.swap(held, best.1);
+        }
+        None
+    }
+
+    fn look_at(&mut self, position: usize) {
+        if std::mem::replace(&mut self.facts.0, position) != position {
+            self.facts.1.read(&self.insts[position], self.target);
         }
     }
 
-    fn single(&self, node: u32) -> Option<&Facts> {
+    fn is_held(&mut self, node: u32) -> bool {
         let insts = self.graph.nodes[node as usize].insts();
-        self.facts.get(insts.start).filter(|_| insts.len() == 1)
-    }
-
-    fn is_held(&self, node: u32) -> bool {
-        self.single(node).is_some_and(|facts| {
-            self.window.missing(facts, self.target) > 0 || facts.passes > 0 && self.cycle < self.matrix_free_at
-        })
+        if insts.len() > 1 || self.window.is_clear() && self.cycle >= self.matrix_free_at {
+            return false;
+        }
+        self.look_at(insts.start);
+        let facts = &self.facts.1;
+        self.window.missing(facts, self.target) > 0 || facts.passes > 0 && self.cycle < self.matrix_free_at
     }
 
     /// First the stall that the node would cause, then whether it breaks up a cluster, then its place on long paths.
-    fn demerit(&self, index: u32) -> (u32, bool, u32, u32, u32) {
+    #[inline]
+    fn demerit(&self, index: u32) -> u128 {
         let node = &self.graph.nodes[index as usize];
         let can_stall = node.insts().len() == 1 && node.timing.issue > 0;
         let stall = if can_stall { self.progress[index as usize].ready_at.saturating_sub(self.cycle) } else { 0 };
         let breaks_cluster = self.cluster.is_none() || node.cluster != self.cluster;
-        (stall, breaks_cluster, node.depth.max(self.depth).max(self.cycle), !node.height, index)
+        let pair = |high: u32, low: u32| u128::from(u64::from(high) << 32 | u64::from(low));
+        let depth = node.depth.max(self.depth).max(self.cycle);
+        pair(stall << 1 | u32::from(breaks_cluster), depth) << 64 | pair(!node.height, index)
     }
 
     fn issue(&mut self, index: u32) {
         let node = &self.graph.nodes[index as usize];
         let start = self.cycle.max(self.progress[index as usize].ready_at);
         let end = start + if node.insts().len() == 1 { u32::from(node.timing.issue) } else { 1 };
-        for facts in self.facts.get(node.insts()).unwrap_or_default() {
+        for position in if self.has_wait_states { node.insts() } else { 0..0 } {
+            self.look_at(position);
+            let facts = &self.facts.1;
             self.window.issue(facts, self.target);
             if facts.passes > 0 && !facts.class.contains(Class::DOUBLE) {
                 self.matrix_free_at = start + u32::from(facts.passes);

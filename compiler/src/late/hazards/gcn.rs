@@ -3,29 +3,23 @@
 
 use isa::{Feature, Generation, Opcode, Reg, Target};
 
-use crate::late::facts::{Class, Facts};
+use crate::late::class::Class;
+use crate::late::facts::Facts;
 
-/// The most wait states that [`distance`] gives for this earlier instruction.
-pub fn horizon(earlier: &Facts, target: &Target) -> u8 {
+/// The most wait states that [`distance`] gives for this earlier instruction. Without `watches_vgprs`, no later one
+/// minds an ordinary write to a VGPR.
+pub fn horizon(earlier: &Facts, watches_vgprs: bool, target: &Target) -> u8 {
     let is = |class| earlier.class.intersects(class);
     match target.generation() {
-        Generation::Gfx10 => {
-            if is(Class::FLOAT_ATOMIC) {
-                3
-            } else {
-                0
-            }
-        }
+        Generation::Gfx10 => 3 * u8::from(is(Class::FLOAT_ATOMIC)),
         Generation::Gfx11 | Generation::Gfx12 => 0,
         _ if is(Class::VALU | Class::ASM) && earlier.writes.iter().any(|reg| reg.is_scalar()) => 5,
         Generation::Gfx6 if is(Class::SALU) => 4,
-        _ if is(Class::SALU | Class::SMEM | Class::COMMENT)
-            && !sets_hardware_register(earlier)
-            && !earlier.writes(Reg::M0) =>
-        {
-            0
+        _ if is(Class::SALU | Class::SMEM | Class::COMMENT) => {
+            2 * u8::from(sets_hardware_register(earlier) || earlier.writes(Reg::M0))
         }
-        _ => 2,
+        _ if watches_vgprs || earlier.special.is_some() => 2,
+        _ => u8::from(is(Class::TRANSCENDENTAL | Class::PARTIAL | Class::ASM) && target.has(Feature::Gfx940Insts)),
     }
 }
 

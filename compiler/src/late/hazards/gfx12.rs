@@ -4,13 +4,15 @@
 //! a write needs an `s_wait_alu`. A callable function must assume that every pair has been read.
 
 use cranelift_entity::EntityRef;
-use isa::{Opcode, Reg, Target};
+use isa::{Format, Opcode, Reg, Target, Traits};
 
 use super::depctr::{self, SA_SDST, VA_SDST, VA_VCC};
 use crate::flow::Loops;
+use crate::late::class::Class;
 use crate::late::dataflow::{Additions, State, insert, solve};
-use crate::late::facts::{Class, Facts, Scalars};
-use crate::mir::{Block, Function, Operand};
+use crate::late::facts::Facts;
+use crate::late::sets::Scalars;
+use crate::mir::{Block, Function, Inst, Operand};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Uncommitted {
@@ -25,11 +27,16 @@ struct Uncommitted {
 pub fn run(function: &mut Function, target: &Target, loops: &Loops<Block>) {
     let entry =
         Uncommitted { exposed: if function.convention.is_entry() { 0 } else { u64::MAX }, ..Default::default() };
-    let mut waits = vec![Vec::new(); function.blocks.len()];
+    let (mut waits, mut facts) = (vec![Vec::new(); function.blocks.len()], Facts::default());
     solve(function, loops, entry, |function, block, state| {
-        let fields = function.blocks[block].insts.iter().map(|inst| state.issue(&Facts::of(inst, target)));
-        waits[block.index()].clear();
-        waits[block.index()].extend(fields.enumerate().filter(|&(_, fields)| fields != 0));
+        let waits = &mut waits[block.index()];
+        waits.clear();
+        for (at, inst) in function.blocks[block].insts.iter().enumerate() {
+            if !is_purely_vector(inst) {
+                facts.read(inst, target);
+                waits.extend(Some((at, state.issue(&facts))).filter(|&(_, fields)| fields != 0));
+            }
+        }
     });
     let mut additions = Additions::new();
     for (waits, block) in waits.into_iter().zip(function.blocks.values_mut()) {
@@ -45,6 +52,13 @@ pub fn run(function: &mut Function, target: &Target, loops: &Loops<Block>) {
         }
         insert(&mut block.insts, &mut additions);
     }
+}
+
+fn is_purely_vector(inst: &Inst) -> bool {
+    let is_scalar = |operand: &Operand| operand.reg().and_then(|reg| reg.physical()).is_some_and(Reg::is_scalar);
+    inst.format().is_some_and(Format::is_valu)
+        && !inst.traits().contains(Traits::READS_VCC)
+        && !inst.operands.iter().any(is_scalar)
 }
 
 impl Uncommitted {

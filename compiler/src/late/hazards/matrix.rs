@@ -6,7 +6,8 @@
 
 use isa::{Feature, Opcode, Reg, Target};
 
-use crate::late::facts::{Class, Facts};
+use crate::late::class::Class;
+use crate::late::facts::Facts;
 
 /// The most wait states that [`distance`] gives for this earlier instruction, if more than an ordinary one has.
 pub fn horizon(earlier: &Facts) -> u8 {

@@ -14,6 +14,7 @@ mod window;
 use isa::{Generation, Opcode, Target};
 pub use window::Window;
 
+use super::class::Class;
 use super::dataflow::{Additions, insert, solve};
 use super::facts::Facts;
 use crate::flow::Loops;
@@ -21,22 +22,23 @@ use crate::mir::{Block, Function, Inst, Operand};
 
 pub fn run(function: &mut Function, target: &Target, loops: &Loops<Block>) {
     rewrites::run(function, target);
+    let present = Class::of_all(function.insts(), target);
     if target.generation() >= Generation::Gfx10 {
-        rdna::run(function, target, loops);
+        rdna::run(function, target, loops, present);
     }
     match target.generation() {
         Generation::Gfx12 => gfx12::run(function, target, loops),
         Generation::Gfx11 => {}
-        _ => add_wait_states(function, target, loops),
+        _ => add_wait_states(function, target, loops, present),
     }
 }
 
-fn add_wait_states(function: &mut Function, target: &Target, loops: &Loops<Block>) {
-    let mut additions = Additions::new();
-    solve(function, loops, Window::default(), |function, block, window| {
+fn add_wait_states(function: &mut Function, target: &Target, loops: &Loops<Block>, present: Class) {
+    let (mut additions, mut facts) = (Additions::new(), Facts::default());
+    solve(function, loops, Window::new(present), |function, block, window| {
         let insts = &mut function.blocks[block].insts;
         for (at, inst) in insts.iter().enumerate() {
-            let facts = Facts::of(inst, target);
+            facts.read(inst, target);
             let mut missing = window.missing(&facts, target);
             window.idle(missing);
             while missing > 0 {
@@ -71,7 +73,6 @@ mod depctr {
 
 /// Whether an instruction waits for all VALU results to reach their VGPRs.
 pub fn drains_vector_alu(facts: &Facts) -> bool {
-    use super::facts::Class;
     facts.class.intersects(Class::VMEM | Class::DS | Class::EXPORT) || waits_for(facts, depctr::VA_VDST)
 }
 

@@ -2,12 +2,13 @@
 //! `README-ISA.md`, which describes each with its cure.
 
 use isa::{Feature, Generation, Opcode, Reg, Target};
-use smallvec::SmallVec;
 
 use super::{depctr, drains_vector_alu, waits_for};
 use crate::flow::Loops;
+use crate::late::class::Class;
 use crate::late::dataflow::{Additions, State, insert, solve};
-use crate::late::facts::{Class, Facts, Scalars};
+use crate::late::facts::Facts;
+use crate::late::sets::Scalars;
 use crate::late::waits::{Counter, Wait, Waiter};
 use crate::mir::{Block, Function, Inst, Operand};
 
@@ -43,24 +44,29 @@ struct Unsettled {
     read_by_vector_memory: Scalars,
     read_by_scalar_memory: Scalars,
     read_as_mask: Scalars,
-    written: SmallVec<[Written; 8]>,
+    written: Vec<Written>,
 }
 
-pub fn run(function: &mut Function, target: &Target, loops: &Loops<Block>) {
-    let is_concerned = |inst: &Inst| Class::of(inst, target).intersects(Class::WMMA | Class::PERMUTE);
-    let has_common_hazards = target.has(Feature::VmemToScalarWriteHazard) || has_wave64_hazards(target);
-    let has_transcendentals = || function.insts().any(|inst| Class::of(inst, target).contains(Class::TRANSCENDENTAL));
-    if !(has_common_hazards
-        || function.insts().any(is_concerned)
-        || target.has(Feature::ValuTransUseHazard) && has_transcendentals())
-    {
+/// `present` has the classes of all the function's instructions.
+pub fn run(function: &mut Function, target: &Target, loops: &Loops<Block>, present: Class) {
+    // What can start a hazard.
+    let mut causes = Class::WMMA;
+    causes.set(Class::COMPARE, present.contains(Class::PERMUTE));
+    causes.set(Class::TRANSCENDENTAL, target.has(Feature::ValuTransUseHazard));
+    if target.has(Feature::VmemToScalarWriteHazard) || has_wave64_hazards(target) {
+        causes = Class::all();
+    }
+    if !present.intersects(causes) {
         return;
     }
-    let mut additions = Additions::new();
+    let (mut additions, mut facts) = (Additions::new(), Facts::default());
     solve(function, loops, Unsettled::default(), |function, block, state| {
         let insts = &mut function.blocks[block].insts;
         for (at, inst) in insts.iter().enumerate() {
-            let facts = Facts::of(inst, target);
+            if state.written.is_empty() && state.marks.is_empty() && !Class::of(inst, target).intersects(causes) {
+                continue;
+            }
+            facts.read(inst, target);
             while let Some(cure) = state.cure(&facts, target) {
                 state.issue(&cure, &Facts::of(&cure, target), target);
                 additions.push((at, cure));
@@ -149,10 +155,10 @@ impl Unsettled {
         if target.has(Feature::VcmpxPermlaneHazard) && facts.opcode != Some(Opcode::V_NOP) {
             self.marks.set(Marks::COMPARE_WROTE_EXEC, facts.class.contains(Class::COMPARE) && facts.writes(Reg::EXEC));
         }
-        self.written.retain(|written| {
+        self.written.retain_mut(|written| {
             written.age += 1;
             written.transcendentals += u8::from(facts.class.contains(Class::TRANSCENDENTAL));
-            written.age <= 8
+            written.age <= if has_wave64_hazards(target) { 8 } else { 5 }
         });
         if has_wave64_hazards(target) || facts.class.intersects(Class::TRANSCENDENTAL | Class::WMMA) {
             let new = |&reg| Written { reg, class: facts.class, age: 0, transcendentals: 0, exec_changed_at: None };

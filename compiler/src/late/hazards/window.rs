@@ -1,11 +1,12 @@
 //! The recent instructions that a later one may have to keep its distance from.
 
 use isa::{Generation, Opcode, Setting, Target};
-use smallvec::SmallVec;
 
 use super::{gcn, matrix};
+use crate::late::class::Class;
 use crate::late::dataflow::State;
-use crate::late::facts::{Class, Facts, Units};
+use crate::late::facts::Facts;
+use crate::late::sets::Units;
 
 #[derive(Clone)]
 struct Recent {
@@ -25,21 +26,37 @@ struct SoftClause {
     writes: Units,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Window {
-    recent: SmallVec<[Recent; 4]>,
+    recent: Vec<Recent>,
     clause: SoftClause,
+    /// Whether anything may come that has to keep away from an ordinary write to a VGPR.
+    watches_vgprs: bool,
 }
 
 impl Window {
+    /// An empty window for code that has only the classes `present`.
+    pub fn new(present: Class) -> Window {
+        let sensitive = Class::DPP | Class::PICKS_LANES | Class::MFMA | Class::ACCUMULATOR_MOVE;
+        Window { recent: Vec::new(), clause: SoftClause::default(), watches_vgprs: present.intersects(sensitive) }
+    }
+
     /// How many wait states must pass before `next` may issue.
     pub fn missing(&self, next: &Facts, target: &Target) -> u8 {
+        if self.recent.is_empty() {
+            return self.breaks_clause(next, target).into();
+        }
         let still = |recent: &Recent| {
             let (earlier, age) = (&recent.facts, recent.age);
             gcn::distance(earlier, next, target).max(matrix::distance(earlier, next, target)).saturating_sub(age)
         };
         let missing = self.recent.iter().map(still).max().unwrap_or(0);
         missing.max(u8::from(self.breaks_clause(next, target) || self.is_hidden_by_matrix(next, target)))
+    }
+
+    /// Whether any instruction could issue now.
+    pub fn is_clear(&self) -> bool {
+        self.recent.is_empty() && self.clause.kind.is_empty()
     }
 
     fn breaks_clause(&self, next: &Facts, target: &Target) -> bool {
@@ -69,7 +86,7 @@ impl Window {
     }
 
     fn age(&mut self, states: u8) {
-        self.recent.retain(|recent| {
+        self.recent.retain_mut(|recent| {
             recent.age += states;
             recent.age < recent.horizon
         });
@@ -93,7 +110,7 @@ impl Window {
             facts.writes.iter().for_each(|&reg| self.clause.writes.add(reg));
         }
         self.clause.kind = kind;
-        let horizon = gcn::horizon(facts, target).max(matrix::horizon(facts));
+        let horizon = gcn::horizon(facts, self.watches_vgprs, target).max(matrix::horizon(facts));
         if horizon > 0 {
             self.recent.push(Recent { facts: facts.clone(), age: 0, horizon });
         }

@@ -5,11 +5,10 @@
 //! are listed, which keeps the state small enough to store at every join.
 
 use isa::{Generation, Reg, Target};
-use smallvec::SmallVec;
 
 use super::counters::{Counter, Wait};
 use crate::late::dataflow::State;
-use crate::late::facts::Units;
+use crate::late::sets::Units;
 
 bitflags::bitflags! {
     /// Kinds of operation. Two kinds on one counter may finish in any order.
@@ -51,7 +50,7 @@ pub struct Flight {
     started: [u32; 7],
     finished: [u32; 7],
     kinds: [Kinds; 7],
-    holds: SmallVec<[Hold; 8]>,
+    holds: Vec<Hold>,
     held: Units,
 }
 
@@ -106,6 +105,10 @@ impl Flight {
 
     pub fn is_idle(&self) -> bool {
         self.holds.is_empty()
+    }
+
+    pub fn holds(&self, reg: Reg) -> bool {
+        self.held.has_any(reg)
     }
 
     /// The registers that vector loads will write.

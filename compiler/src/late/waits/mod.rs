@@ -17,8 +17,9 @@ use rules::{Subject, scalar_counter};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use super::class::Class;
 use super::dataflow::{Additions, insert, solve};
-use super::facts::{Class, Facts};
+use super::facts::Facts;
 use crate::flow::Loops;
 use crate::mir::{Block, Function, Inst, Operand, Pseudo};
 
@@ -79,6 +80,32 @@ impl Stop {
     }
 }
 
+/// The stops of a block during a visit.
+struct Stops {
+    passed: Vec<Stop>,
+    ahead: std::vec::IntoIter<Stop>,
+}
+
+impl Stops {
+    fn new(known: Vec<Stop>) -> Stops {
+        Stops { passed: Vec::with_capacity(known.len()), ahead: known.into_iter() }
+    }
+
+    fn has(&self, at: usize) -> bool {
+        self.ahead.as_slice().first().is_some_and(|stop| stop.before == at)
+    }
+
+    /// Passes the stop before an instruction, which is made if there is need.
+    fn pass(&mut self, at: usize, needed: Wait, extra: Extra, flight: &mut Flight, target: &Target) {
+        let known = if self.has(at) { self.ahead.next() } else { None };
+        if known.is_some() || needed != Wait::NONE || extra != Extra::Nothing {
+            let mut stop = Stop { extra, ..known.unwrap_or_else(|| Stop::new(at)) };
+            stop.pass(needed, flight, target);
+            self.passed.push(stop);
+        }
+    }
+}
+
 struct Planner<'a> {
     target: &'a Target,
     loops: &'a Loops<Block>,
@@ -88,6 +115,7 @@ struct Planner<'a> {
     drains: Vec<Option<bool>>,
     /// The addresses that scalar loads read and a store may overtake.
     scalar_addresses: FxHashSet<u32>,
+    facts: Facts,
 }
 
 pub fn run(function: &mut Function, target: &Target, loops: &Loops<Block>) {
@@ -100,7 +128,8 @@ pub fn run(function: &mut Function, target: &Target, loops: &Loops<Block>) {
     }
     let stops = function.blocks.values_mut().map(|block| take_stated(&mut block.insts, target)).collect();
     let drains = vec![None; function.blocks.len()];
-    let mut planner = Planner { target, loops, stops, drains, scalar_addresses: FxHashSet::default() };
+    let mut planner =
+        Planner { target, loops, stops, drains, scalar_addresses: FxHashSet::default(), facts: Facts::default() };
     solve(function, loops, entry, |function, block, flight| planner.visit(function, block, flight));
 
     let releases = planner.stops.iter().flatten().any(|stop| stop.extra == Extra::ReleaseVgprs)
@@ -173,47 +202,33 @@ fn vgprs_limit_waves(function: &Function, target: &Target) -> bool {
 impl Planner<'_> {
     fn visit(&mut self, function: &Function, block: Block, flight: &mut Flight) {
         let (target, insts) = (self.target, &function.blocks[block].insts);
-        let mut old = std::mem::take(&mut self.stops[block.index()]).into_iter().peekable();
-        let mut stops = Vec::with_capacity(old.len());
-        let mut pass = |at: usize, needed: Wait, extra: Extra, flight: &mut Flight| {
-            let known = old.next_if(|stop| stop.before == at);
-            if known.is_some() || needed != Wait::NONE || extra != Extra::Nothing {
-                let mut stop = Stop { extra, ..known.unwrap_or_else(|| Stop::new(at)) };
-                stop.pass(needed, flight, target);
-                stops.push(stop);
-            }
-        };
-        let end = super::loops::end_of_work(insts, target);
+        let mut stops = Stops::new(std::mem::take(&mut self.stops[block.index()]));
+        let (end, mut facts) = (super::loops::end_of_work(insts, target), std::mem::take(&mut self.facts));
+        let watches_vccz = target.generation() < Generation::Gfx10 && insts[end..].iter().any(tests_vccz);
         let mut vccz_is_right = false;
         for (at, inst) in insts.iter().enumerate().filter(|(_, inst)| !inst.is(Pseudo::ImplicitDef)) {
-            let facts = Facts::of(inst, target);
+            if !watches_vccz && !stops.has(at) && rules::is_unconcerned(inst, flight) {
+                continue;
+            }
+            facts.read(inst, target);
             let subject = Subject { inst, facts: &facts, access: function.access(inst), target };
             let mut needed = subject.needs(flight).and(self.order_after_scalar_loads(&subject, flight));
             if at == end {
                 needed = needed.and(self.drain(function, block, flight));
             }
-            let extra = match facts.opcode {
-                Some(Opcode::S_CBRANCH_VCCZ | Opcode::S_CBRANCH_VCCNZ)
-                    if target.generation() < Generation::Gfx10 && !vccz_is_right =>
-                {
-                    Extra::RefreshVccz
-                }
-                Some(Opcode::S_ENDPGM)
-                    if target.generation() >= Generation::Gfx11 && flight.kinds(Counter::Store) == Kinds::VECTOR =>
-                {
-                    Extra::ReleaseVgprs
-                }
+            let releases = || target.generation() >= Generation::Gfx11 && flight.kinds(Counter::Store) == Kinds::VECTOR;
+            let extra = match () {
+                _ if watches_vccz && !vccz_is_right && tests_vccz(inst) => Extra::RefreshVccz,
+                _ if inst.is(Opcode::S_ENDPGM) && releases() => Extra::ReleaseVgprs,
                 _ => Extra::Nothing,
             };
-            pass(at, needed, extra, flight);
+            stops.pass(at, needed, extra, flight, target);
             subject.start(flight);
-            if target.generation() < Generation::Gfx10 {
-                vccz_is_right = keeps_vccz(&facts, vccz_is_right, flight, target);
-            }
+            vccz_is_right = watches_vccz && keeps_vccz(&facts, vccz_is_right, flight, target);
         }
         let needed = if end == insts.len() { self.drain(function, block, flight) } else { Wait::NONE };
-        pass(insts.len(), needed, Extra::Nothing, flight);
-        self.stops[block.index()] = stops;
+        stops.pass(insts.len(), needed, Extra::Nothing, flight, target);
+        (self.stops[block.index()], self.facts) = (stops.passed, facts);
     }
 
     /// Scalar loads use another cache, so a later store to the same address could get there first.
@@ -236,6 +251,10 @@ impl Planner<'_> {
         }
         flight.trim(Wait::of(Counter::Load, 0).and(Wait::of(Counter::Sample, 0)).and(Wait::of(Counter::Bvh, 0)))
     }
+}
+
+fn tests_vccz(inst: &Inst) -> bool {
+    inst.is(Opcode::S_CBRANCH_VCCZ) || inst.is(Opcode::S_CBRANCH_VCCNZ)
 }
 
 /// Before gfx10 only a write to the whole of `vcc` updates `vccz`, and before gfx8 scalar loads corrupt it.

@@ -7,8 +7,10 @@ use isa::{Generation, Target};
 
 use super::flight::Flight;
 use crate::flow::Loops;
-use crate::late::facts::{Class, Facts, Units};
+use crate::late::class::Class;
+use crate::late::facts::Facts;
 use crate::late::loops::{body, preheader};
+use crate::late::sets::Units;
 use crate::mir::{Block, Function};
 
 /// Whether `block` is the one way into a loop and should wait for all loads at its end.
@@ -19,8 +21,9 @@ pub fn should_drain(function: &Function, loops: &Loops<Block>, block: Block, fli
         return false;
     }
     let (mut read, mut loaded, mut class) = (Units::default(), Units::default(), Class::empty());
+    let mut facts = Facts::default();
     for inst in body(loops, header).into_iter().flat_map(|block| &function.blocks[block].insts) {
-        let facts = Facts::of(inst, target);
+        facts.read(inst, target);
         facts.reads.iter().for_each(|&reg| read.add(reg));
         if facts.class.intersects(Class::VMEM) {
             class |= facts.class;

@@ -1,12 +1,13 @@
 //! What each instruction starts, and what it must wait for ("Data Dependency Resolution" in AMD's ISA manuals).
 
-use isa::{Feature, Flags, Generation, Opcode, Reg, Target};
+use isa::{Feature, Flags, Format, Generation, Opcode, Reg, Target};
 
 use super::counters::{Counter, Wait};
 use super::flight::{FLAT, Flight, Kinds, LDS};
 use crate::ir::AddressSpace;
-use crate::late::facts::{Class, Facts};
-use crate::mir::{Access, Inst};
+use crate::late::class::Class;
+use crate::late::facts::Facts;
+use crate::mir::{Access, Inst, Operand};
 
 /// An instruction, as the rules see it.
 pub struct Subject<'a> {
@@ -19,6 +20,13 @@ pub struct Subject<'a> {
 /// The counter of scalar loads and messages.
 pub fn scalar_counter(target: &Target) -> Counter {
     if target.generation() >= Generation::Gfx12 { Counter::Scalar } else { Counter::Shared }
+}
+
+/// A quick answer for most instructions: vector arithmetic that starts nothing and touches nothing in flight.
+pub fn is_unconcerned(inst: &Inst, flight: &Flight) -> bool {
+    let is_held = |operand: &Operand| operand.reg().and_then(|reg| reg.physical()).is_some_and(|reg| flight.holds(reg));
+    inst.format().is_some_and(|format| format.is_valu() && format != Format::Vopc)
+        && (flight.is_idle() || !flight.holds(Reg::VCC) && !inst.operands.iter().any(is_held))
 }
 
 impl Subject<'_> {
