@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use isa::asm;
 use isa::object::Object;
 
 use super::Unit;
@@ -65,6 +66,11 @@ fn print_operand(form: &str, operands: &[Operand], function: &mir::Function, out
 
 /// The object of a unit's listing. An error names the line of the IR that has the assembly at fault.
 pub fn assemble(unit: &Unit<'_>) -> Result<Object> {
-    let (_, origins) = listing::print(unit);
-    Err(Diagnostic::unsupported(origins.first().map_or(0, |&(_, line)| line), "inline assembly in an object"))
+    let (text, origins) = listing::print(unit);
+    let options = asm::Options { version: unit.version, ..asm::Options::new(unit.target, &unit.triple.text) };
+    asm::assemble(text.as_bytes(), &options).map_err(|error| {
+        // A fault outside the user's text, such as a label defined twice, comes from the assembly before it.
+        let origin = origins.iter().rfind(|(range, _)| range.start <= error.offset).or(origins.first());
+        Diagnostic::new(origin.map_or(0, |&(_, line)| line), format!("in assembly: {}", error.message))
+    })
 }

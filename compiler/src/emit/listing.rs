@@ -53,7 +53,10 @@ pub fn print(unit: &Unit<'_>) -> (String, Origins) {
     if unit.triple.os == Os::Hsa {
         line!(out, "\t.amdhsa_code_object_version {}", unit.version);
     }
-    out.extend(unit.module.asm.iter().flat_map(|text| [text, "\n"]));
+    for (text, line) in &unit.module.asm {
+        origins.push((out.len()..out.len() + text.len() + 1, *line));
+        out.extend([text, "\n"]);
+    }
     for (number, program) in unit.programs.iter().enumerate() {
         print_function(unit, program, number, &mut out, &mut origins);
     }

@@ -8,30 +8,40 @@ use crate::mir::{Function, Inst, Op, Operand, Pseudo, Reg, RegFlags, Relocation}
 
 /// The instruction that the hardware runs, if there is one. A block or a symbol becomes an expression whose number is
 /// the operand's index in `inst`.
+#[inline]
 pub fn lower(inst: &Inst, function: &Function, target: &Target) -> Option<isa::Inst> {
-    let explicit = inst.operands.iter().take_while(|operand| !operand.flags().contains(RegFlags::IMPLICIT));
-    let mut operands = explicit.zip(0..).map(|(operand, index)| match *operand {
-        Operand::Reg(Reg::Physical(reg), _) => reg.into(),
-        Operand::Imm(bits) => bits.into(),
-        Operand::Block(_) | Operand::Symbol(_) => isa::Operand::Expr(index),
-        // The encoder refuses `off` in place of what an earlier pass should have replaced.
-        _ => isa::Operand::Off,
-    });
     match inst.op {
         Op::Isa(opcode) => {
-            let mut lowered = isa::Inst { opcode, form: inst.form, operands: operands.collect(), mods: inst.mods };
+            let mut lowered = isa::Inst { opcode, form: inst.form, operands: isa::Operands::new(), mods: inst.mods };
+            for (index, operand) in inst.operands.iter().enumerate() {
+                if operand.flags().contains(RegFlags::IMPLICIT) {
+                    break;
+                }
+                lowered.operands.push(lower_operand(operand, index));
+            }
             if target.has(Feature::RealTrue16) {
                 name_halves(&mut lowered, target);
             }
             Some(lowered)
         }
-        Op::Pseudo(Pseudo::Call) => {
-            Some(isa::Inst::new(Opcode::S_SWAPPC_B64, &[RETURN_ADDRESS.into(), operands.next()?]))
-        }
+        Op::Pseudo(Pseudo::Call) => Some(isa::Inst::new(
+            Opcode::S_SWAPPC_B64,
+            &[RETURN_ADDRESS.into(), lower_operand(inst.operands.first()?, 0)],
+        )),
         Op::Pseudo(Pseudo::Return) if !function.convention.is_entry() => {
             Some(isa::Inst::new(Opcode::S_SETPC_B64, &[RETURN_ADDRESS.into()]))
         }
         Op::Pseudo(_) => None,
+    }
+}
+
+fn lower_operand(operand: &Operand, index: usize) -> isa::Operand {
+    match *operand {
+        Operand::Reg(Reg::Physical(reg), _) => reg.into(),
+        Operand::Imm(bits) => bits.into(),
+        Operand::Block(_) | Operand::Symbol(_) => isa::Operand::Expr(index as u32),
+        // The encoder refuses `off` in place of what an earlier pass should have replaced.
+        _ => isa::Operand::Off,
     }
 }
 
@@ -51,11 +61,20 @@ fn name_halves(inst: &mut isa::Inst, target: &Target) {
 
 /// The bytes that an instruction takes; for inline assembly, a bound.
 pub fn size_of(inst: &Inst, function: &Function, target: &Target) -> u32 {
-    const LONGEST_INSTRUCTION: u32 = 20;
     if let Some(asm) = function.inline_asm(inst) {
-        return LONGEST_INSTRUCTION * asm.template.lines().count() as u32;
+        return asm.template.lines().map(size_of_statement).fold(0, u32::saturating_add);
     }
     lower(inst, function, target).map_or(0, |inst| isa::encoded_size(&inst, target) as u32)
+}
+
+/// A macro or a repetition may take more. The assembler then refuses a branch that does not reach.
+fn size_of_statement(text: &str) -> u32 {
+    const LONGEST_INSTRUCTION: u32 = 20;
+    let mut words = text.split([' ', '\t', ',']).filter(|word| !word.is_empty());
+    match (words.next(), words.next().and_then(|count| count.parse().ok())) {
+        (Some(".space" | ".zero" | ".skip"), Some(bytes)) => bytes,
+        _ => LONGEST_INSTRUCTION,
+    }
 }
 
 /// A relocation's kind in an object, and its suffix in assembly.

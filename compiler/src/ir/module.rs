@@ -24,8 +24,8 @@ pub struct Module {
     pub triple: Option<String>,
     /// Every function and variable, in order of first mention.
     pub symbols: PrimaryMap<Symbol, SymbolData>,
-    /// The lines of `module asm`.
-    pub asm: Vec<String>,
+    /// The lines of `module asm`, each with its line in the input.
+    pub asm: Vec<(String, u32)>,
     /// The module flag `amdhsa_code_object_version`, such as 500.
     pub code_object_version: Option<u32>,
 }

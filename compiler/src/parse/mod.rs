@@ -107,7 +107,8 @@ impl<'a> Parser<'a> {
             (Tok::Word, b"module") => {
                 self.advance();
                 self.expect_word("asm")?;
-                self.text().map(|line| self.module.asm.push(line))
+                let line = self.token.line;
+                self.text().map(|text| self.module.asm.push((text, line)))
             }
             (Tok::Word, b"target" | b"source_filename" | b"uselistorder" | b"uselistorder_bb") => self.skip_line(),
             (Tok::Other, _) => self.skip_line(),
