@@ -13,9 +13,13 @@ pub fn reverse_postorder(function: &Function) -> Vec<Block> {
 
 /// [`reverse_postorder`] for any graph of `blocks` nodes.
 pub fn reverse_postorder_of<'a, B: EntityRef + 'a>(blocks: usize, entry: B, succs_of: impl Fn(B) -> &'a [B]) -> Vec<B> {
+    if succs_of(entry).is_empty() {
+        return vec![entry];
+    }
     let mut seen = vec![false; blocks];
     let mut order = Vec::with_capacity(blocks);
-    let mut stack = vec![(entry, succs_of(entry).iter().rev())];
+    let mut stack = Vec::with_capacity(blocks);
+    stack.push((entry, succs_of(entry).iter().rev()));
     seen[entry.index()] = true;
     while let Some((block, succs)) = stack.last_mut() {
         match succs.find(|succ| !seen[succ.index()]) {

@@ -38,14 +38,36 @@ pub struct Inst {
     pub flags: Flags,
     /// If not 0, the result is below 2 to this power, as from `!range`.
     pub range_bits: u8,
+    /// Whether it is as legalisation last left it, so that only new knowledge can simplify it.
+    pub settled: bool,
     /// The line of the input that it comes from.
     pub line: u32,
 }
 
+/// Collects operands. The usual few are copied without the checks that a growing list needs.
+#[inline]
+pub fn short_list(values: impl ExactSizeIterator<Item = Value>) -> Args {
+    let (mut buffer, length) = ([Value(0); 4], values.len());
+    if length > buffer.len() {
+        return values.collect();
+    }
+    buffer.iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
+    Args::from_buf_and_len(buffer, length)
+}
+
 impl Inst {
     /// An instruction without flags.
+    #[inline]
     pub fn new(op: Op, ty: Type, args: &[Value], line: u32) -> Self {
-        Self { op, ty, args: Args::from_slice(args), flags: Flags::empty(), range_bits: 0, line }
+        Self {
+            op,
+            ty,
+            args: short_list(args.iter().copied()),
+            flags: Flags::empty(),
+            range_bits: 0,
+            settled: false,
+            line,
+        }
     }
 }
 
@@ -96,7 +118,7 @@ pub struct Function {
     /// The targets and signatures of its calls.
     pub calls: PrimaryMap<CallId, Call>,
     tuples: Vec<Vec<Type>>,
-    constants: FxHashMap<(Op, Type), Value>,
+    constants: FxHashMap<(u64, u64), Value>,
 }
 
 impl Function {
@@ -121,6 +143,12 @@ impl Function {
             tuples: Vec::new(),
             constants: FxHashMap::default(),
         }
+    }
+
+    /// Makes room for about this many more instructions.
+    pub fn reserve(&mut self, instructions: usize) {
+        self.values.reserve(instructions);
+        self.constants.reserve((instructions / 8).min(256));
     }
 
     /// The block where execution starts. It has no predecessors.
@@ -159,7 +187,18 @@ impl Function {
 
     /// The one value for a constant `op` of type `ty`.
     pub fn intern(&mut self, op: Op, ty: Type) -> Value {
-        *self.constants.entry((op, ty)).or_insert_with(|| self.values.push(Inst::new(op, ty, &[], 0)))
+        let (class, payload) = match op {
+            Op::Const(bits) => (0, bits),
+            Op::Global(symbol) => (1, symbol.as_u32().into()),
+            _ => (2, 0),
+        };
+        let key = (ty.key() << 2 | class, payload);
+        if let Some(&value) = self.constants.get(&key) {
+            return value;
+        }
+        let value = self.values.push(Inst::new(op, ty, &[], 0));
+        self.constants.insert(key, value);
+        value
     }
 
     /// The type of an instruction with these results: void for none, a tuple for several.
@@ -185,14 +224,8 @@ impl Function {
         }
     }
 
-    /// Takes the table of values, so that a pass can fill a new one.
-    pub fn take_values(&mut self) -> PrimaryMap<Value, Inst> {
-        self.constants.clear();
-        let room = PrimaryMap::with_capacity(self.values.len() * 5 / 4 + 16);
-        std::mem::replace(&mut self.values, room)
-    }
-
     /// Whether an instruction must run even if its result is unused.
+    #[inline]
     pub fn must_run(&self, value: Value) -> bool {
         match self[value].op {
             Op::Call(call) if let Callee::Asm(asm) = &self.calls[call].callee => {
@@ -296,7 +329,8 @@ impl Function {
     pub fn map_operands(&mut self, mut replacement: impl FnMut(Value) -> Value) {
         for &block in &self.layout {
             for &value in &self.blocks[block].insts {
-                self.values[value].args.iter_mut().for_each(|arg| *arg = replacement(*arg));
+                let Inst { args, settled, .. } = &mut self.values[value];
+                args.iter_mut().for_each(|arg| *settled &= std::mem::replace(arg, replacement(*arg)) == *arg);
             }
         }
     }
@@ -312,6 +346,7 @@ impl Function {
     }
 
     /// Whether a value can differ between lanes, leaving aside the effect of branches on phis.
+    #[inline]
     pub fn divergence(&self, value: Value) -> Divergence {
         let inst = &self[value];
         let always_if = |condition| if condition { Divergence::Always } else { Divergence::Operands };

@@ -20,7 +20,7 @@ mod types;
 mod verify;
 
 pub use cfg::{Dominators, reverse_postorder, reverse_postorder_of};
-pub use function::{Args, Block, BlockData, Function, Inst, Value};
+pub use function::{Args, Block, BlockData, Function, Inst, Value, short_list};
 pub use intrinsic::{Intrinsic, IntrinsicInfo, matrix_operands};
 pub use memory::{Access, AccessFlags, AtomicOp, Buffer, BufferFormat, BufferKind, Ordering, Scope};
 pub use module::{

@@ -194,6 +194,10 @@ pub enum Op {
     MemMove(Access, u8),
     /// `destination, byte, length`.
     MemSet(Access),
+    /// `pointer, mask, values of the other lanes`. The pointer is to the first lane, or is a vector of one for each.
+    MaskedLoad(Access),
+    /// `pointer, mask, value`, like `MaskedLoad`.
+    MaskedStore(Access),
     /// `value`, then a constant for each successor after the first, which is the default.
     Switch,
     Powi,
@@ -379,7 +383,7 @@ impl Op {
             )
             || matches!(self, Round | Sqrt | Exp | Exp2 | Exp10 | Log | Log2 | Log10 | Sin | Cos | Pow | Powi | Frexp)
             || matches!(self, IsFpClass | FpToUiSat | FpToSiSat | AddrSpaceCast | Freeze | InsertElement | Shuffle)
-            || matches!(self, MemCopy(..) | MemMove(..) | MemSet(_) | Switch)
+            || matches!(self, MemCopy(..) | MemMove(..) | MemSet(_) | MaskedLoad(_) | MaskedStore(_) | Switch)
     }
 
     /// Whether the first two operands may be exchanged.
@@ -406,6 +410,7 @@ impl Op {
     }
 
     /// What this does besides computing its result.
+    #[inline]
     pub fn effects(self) -> Effects {
         match self {
             Op::Load(access) if access.is_simple() => Effects::Reads,
@@ -413,7 +418,8 @@ impl Op {
             Op::Buffer(Buffer { kind: BufferKind::Load, aux, .. }) if aux & Buffer::VOLATILE == 0 => Effects::Reads,
             Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::Fence(_) => Effects::Writes,
             Op::Buffer(_) | Op::GlobalAtomicFAdd | Op::Call(_) => Effects::Writes,
-            Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_) => Effects::Writes,
+            Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_) | Op::MaskedStore(_) => Effects::Writes,
+            Op::MaskedLoad(_) => Effects::Reads,
             Op::Intrinsic(intrinsic) => intrinsic.info().effects,
             Op::Matrix(_) => Effects::Convergent,
             Op::Join => Effects::Ordered,

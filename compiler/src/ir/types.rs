@@ -151,6 +151,22 @@ impl Type {
         Self::of(self.kind)
     }
 
+    /// A number that no other type has.
+    #[inline]
+    pub fn key(self) -> u64 {
+        let (class, payload) = match self.kind {
+            Kind::Void => (0, 0),
+            Kind::Int(bits) => (1, bits),
+            Kind::Half => (2, 0),
+            Kind::BFloat => (3, 0),
+            Kind::Float => (4, 0),
+            Kind::Double => (5, 0),
+            Kind::Ptr(space) => (6, space.0),
+            Kind::Tuple(index) => (7, index),
+        };
+        class << 32 | u64::from(payload) << 16 | u64::from(self.lanes)
+    }
+
     /// The number of elements: 1 for a scalar.
     pub fn lanes(self) -> u32 {
         self.lanes.max(1).into()
@@ -197,6 +213,7 @@ impl Type {
     }
 
     /// The size of all elements, packed.
+    #[inline]
     pub fn bits(self) -> u32 {
         self.element_bits() * self.lanes()
     }

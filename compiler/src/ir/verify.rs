@@ -10,7 +10,8 @@ impl Function {
     /// that each phi has an operand for each predecessor; and that each definition dominates its uses.
     pub fn verify(&self) -> Result<()> {
         let dominators = Dominators::new(self);
-        let mut places = SecondaryMap::<Value, Option<(Block, u32)>>::with_capacity(self.values.len());
+        let mut places = SecondaryMap::<Value, Option<(Block, u32)>>::new();
+        places.resize(self.values.len());
         for &block in &self.layout {
             self.verify_shape(block)?;
             (0..).zip(&self[block].insts).for_each(|(position, &value)| places[value] = Some((block, position)));

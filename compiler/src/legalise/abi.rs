@@ -82,9 +82,6 @@ fn receive<'a>(b: &'a Builder<'a>, ty: Type, registers: &mut impl Iterator<Item 
 
 /// The values of the function's parameters, each given with whether it is read.
 pub fn parameters<'a>(b: &'a Builder<'a>, params: &[(Param, bool)]) -> Vec<Node<'a>> {
-    if b.stage != Stage::Early {
-        return params.iter().map(|&(param, _)| b.param(param)).collect();
-    }
     if b.function().conv == CallingConv::Kernel {
         let start = Entry::new(&b.function(), b.cx.target, b.cx.os, b.cx.code_object_version).kernarg.explicit_offset;
         return params

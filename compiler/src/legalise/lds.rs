@@ -1,15 +1,16 @@
 //! Gives each LDS variable a constant address.
 //!
-//! A variable that a callable function names has the same address in every kernel, and a kernel that makes calls
-//! reserves all of those that its callees can reach. Each kernel's own variables follow. Variables without a size,
+//! A variable that a callable function names has the same address in every kernel that can reach it, and shares
+//! addresses with those that no such kernel reaches. Each kernel's own variables follow. Variables without a size,
 //! whose memory is asked for at launch, all start at the end.
 
 use std::cmp::Reverse;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use isa::Target;
+use rustc_hash::FxHashMap;
 
-use crate::ir::{AddressSpace, Callee, Function, Module, Op, Symbol, SymbolKind, Variable};
+use crate::ir::{AddressSpace, Callee, Function, Inst, Module, Op, Symbol, SymbolKind, Variable};
 use crate::opt::Node;
 use crate::{Diagnostic, Result};
 
@@ -20,17 +21,10 @@ fn variable(module: &Module, symbol: Symbol) -> Option<&Variable> {
     }
 }
 
-/// The LDS variables that some functions name, the most aligned and then the largest first, which wastes least.
-fn named_by<'a>(module: &Module, functions: impl Iterator<Item = &'a Function>) -> Vec<Symbol> {
-    let symbol = |inst: &crate::ir::Inst| {
-        if let Op::Global(symbol) = inst.op { variable(module, symbol).map(|_| symbol) } else { None }
-    };
-    let mut symbols: Vec<Symbol> = functions.flat_map(|function| function.values.values().filter_map(symbol)).collect();
-    symbols.sort_by_key(|&symbol| {
-        (Reverse(alignment(module, symbol)), variable(module, symbol).map(|variable| Reverse(variable.size)), symbol)
-    });
-    symbols.dedup();
-    symbols
+/// The LDS variables that a function names.
+fn named_by(module: &Module, function: &Function) -> Vec<Symbol> {
+    let symbol = |inst: &Inst| if let Op::Global(symbol) = inst.op { Some(symbol) } else { None };
+    function.values.values().filter_map(symbol).filter(|&symbol| variable(module, symbol).is_some()).collect()
 }
 
 /// A variable is aligned for the widest access that fits in it.
@@ -39,49 +33,90 @@ fn alignment(module: &Module, symbol: Symbol) -> u64 {
     size.next_power_of_two().min(16).max(module.symbols[symbol].align.into())
 }
 
-pub fn allocate(module: &mut Module, functions: &mut [Function], target: &Target) -> Result<()> {
+/// The functions that a call of `root` can run, by position. A call to an unknown place can run any callable one.
+fn reach(functions: &[Function], positions: &SecondaryMap<Symbol, Option<usize>>, root: usize) -> Vec<usize> {
+    let (mut found, mut seen, mut next) = (vec![root], EntitySet::new(), 0);
+    while let Some(&caller) = found.get(next) {
+        for call in functions[caller].calls.values() {
+            match call.callee {
+                Callee::Asm(_) => {}
+                Callee::Direct(symbol) if let Some(callee) = positions[symbol] => {
+                    found.extend(seen.insert(symbol).then_some(callee));
+                }
+                _ => return (0..functions.len()).filter(|&at| at == root || !functions[at].conv.is_entry()).collect(),
+            }
+        }
+        next += 1;
+    }
+    found
+}
+
+/// The memory of each entry function, as it fills.
+struct Layout<'a> {
+    module: &'a Module,
+    ends: Vec<u64>,
+}
+
+impl Layout<'_> {
+    /// Puts a variable at one address in all of `users`.
+    fn place(&mut self, symbol: Symbol, users: &[usize]) -> u32 {
+        let (size, stated) = variable(self.module, symbol).map_or((0, None), |data| (data.size, data.address));
+        let free = users.iter().map(|&user| self.ends[user]).max().unwrap_or(0);
+        let address = stated.map_or(free.next_multiple_of(alignment(self.module, symbol)), u64::from);
+        users.iter().for_each(|&user| self.ends[user] = (address + size).min(1 << 62).max(self.ends[user]));
+        address as u32
+    }
+}
+
+/// Sets the addresses that each function sees, and each kernel's size.
+pub fn allocate(module: &Module, functions: &mut [Function], target: &Target) -> Result<()> {
     if !module.symbols.keys().any(|symbol| variable(module, symbol).is_some()) {
         return Ok(());
     }
-    let shared = named_by(module, functions.iter().filter(|function| !function.conv.is_entry()));
-    let mut shared_end = 0;
-    let mut addresses = SecondaryMap::<Symbol, Option<u64>>::new();
-    let place = |symbol, end: &mut u64| {
-        let Variable { size, address, .. } = *variable(module, symbol)?;
-        let address = address.map_or(end.next_multiple_of(alignment(module, symbol)), u64::from);
-        *end = (address + size).min(1 << 62).max(*end);
-        Some(address)
-    };
-    let is_dynamic = |symbol: &Symbol| variable(module, *symbol).is_some_and(|variable| variable.size == 0);
-    for &symbol in &shared {
-        if is_dynamic(&symbol) {
-            return Err(Diagnostic::unsupported(
-                module.symbols[symbol].line,
-                "LDS of unstated size in a callable function",
-            ));
-        }
-        addresses[symbol] = place(symbol, &mut shared_end);
+    let named: Vec<Vec<Symbol>> = functions.iter().map(|function| named_by(module, function)).collect();
+    let (entries, callable): (Vec<_>, Vec<_>) = (0..functions.len()).partition(|&at| functions[at].conv.is_entry());
+    let mut shared = EntitySet::new();
+    shared.extend(callable.iter().flat_map(|&at| named[at].iter().copied()));
+    let mut positions = SecondaryMap::new();
+    functions.iter().enumerate().for_each(|(at, function)| positions[function.symbol] = Some(at));
+    let mut users: FxHashMap<Symbol, Vec<usize>> = named.iter().flatten().map(|&symbol| (symbol, Vec::new())).collect();
+    for entry in entries {
+        let reached = if shared.is_empty() { vec![entry] } else { reach(functions, &positions, entry) };
+        reached.iter().flat_map(|&at| &named[at]).for_each(|&symbol| users.entry(symbol).or_default().push(entry));
     }
-    for function in functions {
-        let mut own = named_by(module, std::iter::once(&*function));
-        own.sort_by_key(|symbol| {
-            (is_dynamic(symbol), variable(module, *symbol).is_some_and(|variable| variable.address.is_none()))
-        });
-        let has_calls = function.calls.values().any(|call| !matches!(call.callee, Callee::Asm(_)));
-        let mut end = if has_calls || own.iter().any(|&symbol| addresses[symbol].is_some()) { shared_end } else { 0 };
-        for symbol in own {
-            let address = addresses[symbol].or_else(|| place(symbol, &mut end)).unwrap_or_default();
-            function.lds_addresses.insert(symbol, address as u32);
+
+    // Within each class, the most aligned and then the largest go first, which wastes least.
+    let mut users: Vec<_> = users.into_iter().collect();
+    users.sort_by_key(|&(symbol, _)| {
+        let (size, floats) = variable(module, symbol).map_or((0, true), |data| (data.size, data.address.is_none()));
+        (size == 0, floats, !shared.contains(symbol), Reverse((alignment(module, symbol), size)), symbol)
+    });
+    let (dynamic, fixed): (Vec<_>, Vec<_>) =
+        users.into_iter().partition(|(symbol, _)| variable(module, *symbol).is_some_and(|data| data.size == 0));
+    let (mut layout, mut addresses) = (Layout { module, ends: vec![0; functions.len()] }, SecondaryMap::new());
+    // Variables without a size alias each other, so if any is shared, all start at one address in all their users.
+    let is_common = dynamic.iter().any(|&(symbol, _)| shared.contains(symbol));
+    let all_users: Vec<usize> = dynamic.iter().flat_map(|(_, users)| users.iter().copied()).collect();
+    let dynamic =
+        dynamic.iter().map(|(symbol, users)| (*symbol, if is_common { &all_users } else { users }, is_common));
+    for (symbol, users, is_common) in fixed.iter().map(|(symbol, users)| (*symbol, users, false)).chain(dynamic) {
+        if is_common || shared.contains(symbol) {
+            addresses[symbol] = Some(layout.place(symbol, users));
+            continue;
         }
+        for &user in users {
+            functions[user].lds_addresses.entry(symbol).or_insert_with(|| layout.place(symbol, &[user]));
+        }
+    }
+
+    for ((function, named), end) in functions.iter_mut().zip(named).zip(layout.ends) {
+        function.lds_addresses.extend(named.into_iter().filter_map(|symbol| Some((symbol, addresses[symbol]?))));
         if end > target.lds_size().into() {
-            let message = format!(
-                "local memory ({end}) exceeds limit ({}) in function '{}'",
-                target.lds_size(),
-                module.symbols[function.symbol].name
-            );
+            let (limit, name) = (target.lds_size(), &module.symbols[function.symbol].name);
+            let message = format!("local memory ({end}) exceeds limit ({limit}) in function '{name}'");
             return Err(Diagnostic::new(function.line, message));
         }
-        function.lds_size = if function.conv.is_entry() { end as u32 } else { 0 };
+        function.lds_size = end as u32;
     }
     Ok(())
 }

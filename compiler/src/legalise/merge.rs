@@ -82,26 +82,29 @@ impl Member {
 }
 
 pub fn run(function: &mut Function, cx: &Context<'_>) {
+    let mut list = Vec::new();
     for block in function.layout.clone() {
+        let mut is_stale = true;
         for stores in [false, true] {
-            let chains = chains(function, cx, block, stores);
+            if is_stale {
+                let touches =
+                    |&&value: &&Value| !matches!(function[value].op.effects(), Effects::Pure | Effects::Convergent);
+                let accesses = function[block].insts.iter().filter(touches).zip(0..);
+                list.clear();
+                list.extend(accesses.map(|(&value, rank)| Member::of(function, value, rank)));
+            }
+            let chains = chains(function, cx, &list, stores);
+            is_stale = !chains.is_empty();
             rewrite(function, block, chains);
         }
     }
 }
 
-fn chains(function: &Function, cx: &Context<'_>, block: Block, stores: bool) -> Vec<Vec<Member>> {
-    let touches = |&&value: &&Value| !matches!(function[value].op.effects(), Effects::Pure | Effects::Convergent);
-    let accesses: Vec<Option<Member>> = function[block]
-        .insts
-        .iter()
-        .filter(touches)
-        .zip(0..)
-        .map(|(&value, rank)| Member::of(function, value, rank))
-        .collect();
-    let mut members: Vec<Member> =
-        accesses.iter().flatten().copied().filter(|member| member.stores == stores).collect();
-    members.sort_by_key(|member| (member.kind(), member.offset));
+/// `accesses` has the instructions of a block that touch memory.
+fn chains(function: &Function, cx: &Context<'_>, accesses: &[Option<Member>], stores: bool) -> Vec<Vec<Member>> {
+    let mut members: Vec<&Member> = accesses.iter().flatten().filter(|member| member.stores == stores).collect();
+    members.sort_unstable_by_key(|member| (member.kind(), member.offset, member.rank));
+    let members: Vec<Member> = members.into_iter().copied().collect();
     let can_meet = |chain: &[Member]| {
         let ranks = chain.iter().map(|member| member.rank);
         let meeting = if stores { ranks.max() } else { ranks.min() }.unwrap_or_default();

@@ -27,6 +27,7 @@ mod float;
 mod integer;
 mod intrinsic;
 mod lds;
+mod masked;
 mod math;
 mod memory;
 mod merge;
@@ -47,20 +48,22 @@ const MAX_ROUNDS: u32 = 3;
 const LOWERING: Lowering = Lowering { parameters: abi::parameters, instruction: lower, symbol: lds::address };
 
 /// Does the work that needs all of a module's functions at once.
-pub fn prepare(module: &mut Module, functions: &mut Vec<Function>, target: &Target) -> Result<()> {
+pub fn prepare(module: &mut Module, functions: &mut [Function], target: &Target) -> Result<()> {
     lds::allocate(module, functions, target)
 }
 
 /// Legalises and simplifies one function.
 pub fn run(function: &mut Function, module: &Module, target: &Target, options: &Options) -> Result<()> {
     let cx = context(function, target, options);
-    // Gives whether another sweep may find more.
-    let sweep =
-        |function: &mut Function, stage| Ok(opt::sweep(function, &cx, stage, &LOWERING)? | opt::simplify_cfg(function));
     switch::lower(function);
     opt::simplify_cfg(function);
     opt::infer_address_spaces(function);
     opt::annotate_accesses(function, module);
+    let mut known = opt::Knowledge::new(function);
+    // Gives whether another sweep may find more.
+    let mut sweep = |function: &mut Function, stage| {
+        Ok(opt::sweep(function, &mut known, &cx, stage, &LOWERING)? | opt::simplify_cfg(function))
+    };
     sweep(function, Stage::Early)?;
     // A pointer that was stored in one promoted object may be all that kept another in memory.
     for _ in 0..MAX_ROUNDS {
@@ -69,12 +72,12 @@ pub fn run(function: &mut Function, module: &Module, target: &Target, options: &
         }
         sweep(function, Stage::Middle)?;
     }
-    opt::remove_dead_code(function);
     merge::run(function, &cx);
     if sweep(function, Stage::Late)? {
         sweep(function, Stage::Late)?;
     }
     opt::remove_dead_code(function);
+    known.publish(function);
     if options.verify { verify(function) } else { Ok(()) }
 }
 
@@ -107,6 +110,8 @@ fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
         Op::Load(_) | Op::Store(_) | Op::Buffer(_) => memory::lower(expr),
         Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::GlobalAtomicFAdd => atomic::lower(expr),
         Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_) => Some(transfer::lower(expr)),
+        Op::MaskedLoad(access) | Op::MaskedStore(access) => Some(masked::lower(expr, access)),
+        Op::Matrix(_) => None,
         Op::Intrinsic(intrinsic) => intrinsic::lower(expr, intrinsic),
         Op::Select | Op::Freeze | Op::ExtractElement | Op::InsertElement | Op::Shuffle => vector::rearrange(expr),
         _ if expr.args[0].ty().is_vector() => vector::lanewise(expr),

@@ -103,6 +103,6 @@ impl<'a> Transfer<'a> {
             });
             Nodes::new()
         };
-        b.if_else(start.icmp(Ne, end), ["transfer.start", "transfer.skip", "transfer.end"], run, Nodes::new);
+        b.only_if(start.icmp(Ne, end), ["transfer.start", "transfer.end"], run, Nodes::new());
     }
 }

@@ -9,12 +9,15 @@ use isa::{Feature, Generation, Target};
 use rustc_hash::FxHashMap;
 
 use super::known::{self, Facts};
-use super::{Lowering, Node, Nodes, fold};
+use super::{Knowledge, Lowering, Node, Nodes, fold};
 use crate::Diagnostic;
 use crate::ir::{
     Access, AccessFlags, Block, Denormals, Dominators, Effects, Flags, Function, Inst, Intrinsic, Op, Param, Type,
-    Value,
+    Value, short_list,
 };
+
+/// How far a rule follows a chain of operands.
+const MAX_CHASE: u32 = 8;
 
 /// What stays the same while one function is legalised.
 pub struct Context<'a> {
@@ -85,17 +88,19 @@ impl<'a> Expr<'a, '_> {
     }
 }
 
+/// An instruction whose result depends on memory or on the active lanes, in one version of those.
 #[derive(PartialEq, Eq, Hash)]
-struct Key {
+struct Reading {
     op: Op,
     ty: Type,
-    args: [u32; 4],
+    args: [u32; 3],
+    version: u32,
 }
 
 pub(super) struct State {
     pub function: Function,
-    pub facts: Vec<Facts>,
-    numbering: FxHashMap<Key, Value>,
+    pub known: Knowledge,
+    readings: FxHashMap<Reading, Value>,
     /// The instructions so far of the block being filled.
     pub insts: Vec<Value>,
     /// The blocks filled so far, in order.
@@ -120,6 +125,8 @@ pub struct Builder<'a> {
     pub(super) block: Cell<Block>,
     /// Whether the current block is within a branch or loop of a lowering, so that its values cannot be shared.
     is_nested: Cell<bool>,
+    /// How many rules that follow a chain of operands are running.
+    chase: Cell<u32>,
     /// Changes whenever memory may have.
     memory_version: Cell<u32>,
 }
@@ -127,17 +134,16 @@ pub struct Builder<'a> {
 impl<'a> Builder<'a> {
     pub(super) fn new(
         function: Function,
-        size: usize,
+        known: Knowledge,
         cx: &'a Context<'a>,
         stage: Stage,
         lowering: &'a Lowering,
         dominators: &'a Dominators,
     ) -> Self {
         let entry = function.entry();
-        let numbering = FxHashMap::with_capacity_and_hasher(size, Default::default());
         let line = Cell::new(function.line);
-        let facts = Vec::with_capacity(size);
-        let state = State { function, facts, numbering, insts: Vec::new(), filled: Vec::new(), error: None };
+        let (readings, insts) = (FxHashMap::default(), Vec::with_capacity(function.values.len()));
+        let state = State { function, known, readings, insts, filled: Vec::new(), error: None };
         Self {
             cx,
             stage,
@@ -150,6 +156,7 @@ impl<'a> Builder<'a> {
             origin: Cell::new(entry),
             block: Cell::new(entry),
             is_nested: Cell::new(false),
+            chase: Cell::new(0),
             memory_version: Cell::new(1),
         }
     }
@@ -169,11 +176,25 @@ impl<'a> Builder<'a> {
     /// Works out the facts of a value that has just entered the function's table, if it is new.
     fn adopt(&'a self, value: Value) -> Node<'a> {
         let state = &mut *self.state.borrow_mut();
-        if value.index() == state.facts.len() {
-            let facts = known::facts(self.cx, &state.function, &state.facts, value, self.origin.get());
-            state.facts.push(facts);
+        if value.index() == state.known.facts.len() {
+            let facts = self.facts_of(state, value);
+            state.known.facts.push(facts);
         }
         self.node(value)
+    }
+
+    #[inline]
+    pub(super) fn facts_of(&self, state: &State, value: Value) -> Facts {
+        let start = Facts { sweep: state.known.sweep, ..Facts::unknown(self.origin.get()) };
+        known::facts(self.cx, &state.function, &state.known.facts, value, start)
+    }
+
+    /// Runs a rule that may apply itself to its operands, unless it has gone too deep for the stack.
+    pub fn chasing(&'a self, rule: impl FnOnce() -> Option<Node<'a>>) -> Option<Node<'a>> {
+        let depth = self.chase.replace(self.chase.get() + 1);
+        let result = if depth < MAX_CHASE { rule() } else { None };
+        self.chase.set(depth);
+        result
     }
 
     /// Records that the current instruction cannot be compiled, and gives a stand-in for its result.
@@ -250,79 +271,107 @@ impl<'a> Builder<'a> {
     /// Makes an instruction, folded and lowered.
     pub fn flagged(&'a self, op: Op, ty: Type, args: &[Node<'a>], flags: Flags) -> Node<'a> {
         let expr = Expr { b: self, op, ty, args, flags };
-        fold::fold(expr)
-            .or_else(|| (self.lowering.instruction)(expr))
-            .unwrap_or_else(|| self.shared(op, ty, args, flags))
+        self.simplified(expr).unwrap_or_else(|| self.share(expr, None))
+    }
+
+    #[inline]
+    pub(super) fn simplified(&'a self, expr: Expr<'a, '_>) -> Option<Node<'a>> {
+        fold::fold(expr).or_else(|| (self.lowering.instruction)(expr))
     }
 
     /// Makes an instruction exactly as given, unless an equal one is available.
     pub fn shared(&'a self, op: Op, ty: Type, args: &[Node<'a>], flags: Flags) -> Node<'a> {
-        let Some(key) = self.key(op, ty, args) else { return self.effect(op, ty, args, flags) };
-        if let Some(value) = self.available(&key) {
-            self.function_mut()[value].flags &= flags;
+        self.share(Expr { b: self, op, ty, args, flags }, None)
+    }
+
+    /// Gives an available instruction that equals `expr`, or else adds `expr`: as `old`, if that already is it.
+    pub(super) fn share(&'a self, expr: Expr<'a, '_>, old: Option<Value>) -> Node<'a> {
+        if expr.op.effects() != Effects::Pure || matches!(expr.op, Op::Alloca { .. }) {
+            return self.effect(expr, old);
+        }
+        let state = &mut *self.state.borrow_mut();
+        let (place, found) = state.known.numbering.find(&state.function, expr);
+        if let Some(value) = found.filter(|&value| self.is_available(state, value, expr)) {
+            state.function[value].flags &= expr.flags;
             return self.node(value);
         }
-        let node = self.push(op, ty, args, flags);
-        self.remember(key, node);
-        node
+        let value = self.add(state, expr, old);
+        if !self.is_nested.get() {
+            state.known.numbering.put(place, value);
+        }
+        self.node(value)
     }
 
-    fn effect(&'a self, op: Op, ty: Type, args: &[Node<'a>], flags: Flags) -> Node<'a> {
-        if op.effects() == Effects::Writes {
+    fn effect(&'a self, expr: Expr<'a, '_>, old: Option<Value>) -> Node<'a> {
+        if expr.op.effects() == Effects::Writes {
             self.memory_version.update(|version| version + 1);
         }
-        if let Op::Store(access) = op
-            && let Some(key) = self.key(Op::Load(access), args[1].ty(), &args[..1])
+        let (reading, stored) = match expr.op {
+            Op::Store(access) => (self.reading(Op::Load(access), expr.args[1].ty(), &expr.args[..1]), expr.args.get(1)),
+            op => (self.reading(op, expr.ty, expr.args), None),
+        };
+        let state = &mut *self.state.borrow_mut();
+        if let (Some(reading), None) = (&reading, stored)
+            && let Some(&value) = state.readings.get(reading)
+            && (self.is_available(state, value, expr) || state.function[value].op.is_constant())
         {
-            self.remember(key, args[1]);
+            return self.node(value);
         }
-        self.push(op, ty, args, flags)
+        let value = self.add(state, expr, old);
+        if let Some(reading) = reading.filter(|_| !self.is_nested.get()) {
+            state.readings.insert(reading, stored.map_or(value, |stored| stored.value));
+        }
+        self.node(value)
     }
 
-    fn remember(&self, key: Key, node: Node<'_>) {
-        if !self.is_nested.get() {
-            self.state.borrow_mut().numbering.insert(key, node.value);
-        }
-    }
-
-    fn key(&self, op: Op, ty: Type, args: &[Node<'_>]) -> Option<Key> {
-        let mut key = Key { op, ty, args: [u32::MAX; 4] };
-        key.args.get_mut(..args.len())?.iter_mut().zip(args).for_each(|(slot, arg)| *slot = arg.value.as_u32());
-        match (op, op.effects()) {
-            (Op::Alloca { .. }, _) => return None,
+    fn reading(&self, op: Op, ty: Type, args: &[Node<'_>]) -> Option<Reading> {
+        let (op, changes) = match (op, op.effects()) {
             (Op::Load(access), Effects::Reads) => {
                 let is_constant = args[0].ty().space().is_some_and(|space| space.is_constant());
-                key.op = Op::Load(Access::default());
-                if !is_constant && !access.flags.contains(AccessFlags::INVARIANT) {
-                    key.args[3] = self.memory_version.get();
-                }
+                (Op::Load(Access::default()), !is_constant && !access.flags.contains(AccessFlags::INVARIANT))
             }
-            (_, Effects::Pure) => {}
-            (_, Effects::Convergent) if args.len() < 4 => key.args[3] = self.memory_version.get(),
+            (_, Effects::Convergent) => (op, true),
             _ => return None,
-        }
-        Some(key)
+        };
+        let version = if changes { self.memory_version.get() } else { 0 };
+        let mut reading = Reading { op, ty, args: [u32::MAX; 3], version };
+        reading.args.get_mut(..args.len())?.iter_mut().zip(args).for_each(|(slot, arg)| *slot = arg.value.as_u32());
+        Some(reading)
     }
 
-    fn available(&self, key: &Key) -> Option<Value> {
-        let state = self.state.borrow();
-        let value = *state.numbering.get(key)?;
-        let (home, here) = (state.facts[value.index()].block, self.origin.get());
+    fn is_available(&self, state: &State, value: Value, expr: Expr<'_, '_>) -> bool {
+        let (Facts { block: home, sweep, .. }, here) = (state.known.facts[value.index()], self.origin.get());
         // A condition or a copy costs less to make again than to keep across blocks.
-        let is_local = key.ty == Type::I1 || key.op == Op::BuildVector;
-        (home == here || !is_local && self.dominators.dominates(home, here)).then_some(value)
+        let is_local = expr.ty == Type::I1 || expr.op == Op::BuildVector;
+        sweep == state.known.sweep && (home == here || !is_local && self.dominators.dominates(home, here))
     }
 
     /// Adds an instruction to the current block.
     pub(super) fn push(&'a self, op: Op, ty: Type, args: &[Node<'a>], flags: Flags) -> Node<'a> {
-        let args = args.iter().map(|arg| arg.value).collect();
-        let value = {
-            let state = &mut *self.state.borrow_mut();
-            let value = state.function.values.push(Inst { op, ty, args, flags, range_bits: 0, line: self.line.get() });
-            state.insts.push(value);
-            value
-        };
-        self.adopt(value)
+        self.node(self.add(&mut self.state.borrow_mut(), Expr { b: self, op, ty, args, flags }, None))
+    }
+
+    fn add(&self, state: &mut State, expr: Expr<'_, '_>, old: Option<Value>) -> Value {
+        let Expr { op, ty, flags, .. } = expr;
+        let value = old.unwrap_or_else(|| {
+            let args = short_list(expr.args.iter().map(|arg| arg.value));
+            state.function.values.push(Inst {
+                op,
+                ty,
+                args,
+                flags,
+                range_bits: 0,
+                settled: true,
+                line: self.line.get(),
+            })
+        });
+        let facts = self.facts_of(state, value);
+        match state.known.facts.get_mut(value.index()) {
+            Some(before) => *before = Facts { is_revised: !facts.says_the_same(before), ..facts },
+            None => state.known.facts.push(facts),
+        }
+        state.insts.push(value);
+        value
     }
 
     pub(super) fn start_block(&self, block: Block) {
@@ -333,7 +382,8 @@ impl<'a> Builder<'a> {
     /// Stores the current block, which has its terminator.
     pub(super) fn finish_block(&self) {
         let state = &mut *self.state.borrow_mut();
-        state.function[self.block.get()].insts = state.insts.drain(..).collect();
+        state.function[self.block.get()].insts = state.insts.clone();
+        state.insts.clear();
         state.filled.push(self.block.get());
     }
 
@@ -371,7 +421,30 @@ impl<'a> Builder<'a> {
         self.branch(None, &[join], second);
         let b = self.nested(on_false);
         self.branch(None, &[join], join);
-        a.iter().zip(b).map(|(&a, b)| self.push(Op::Phi, a.ty(), &[a, b], Flags::empty())).collect()
+        self.phis(a, b)
+    }
+
+    /// The results of `body` where a condition holds, else `otherwise`. `names` are those of the body and of the
+    /// block after it.
+    pub fn only_if(
+        &'a self,
+        condition: Node<'a>,
+        names: [&str; 2],
+        body: impl FnOnce() -> Nodes<'a>,
+        otherwise: Nodes<'a>,
+    ) -> Nodes<'a> {
+        if condition.op().is_constant() {
+            return if condition.constant() == Some(1) { body() } else { otherwise };
+        }
+        let [inner, join] = names.map(|name| self.function_mut().make_block(Some(name)));
+        self.branch(Some(condition), &[inner, join], inner);
+        let results = self.nested(body);
+        self.branch(None, &[join], join);
+        self.phis(otherwise, results)
+    }
+
+    fn phis(&'a self, first: Nodes<'a>, second: Nodes<'a>) -> Nodes<'a> {
+        first.iter().zip(second).map(|(&a, b)| self.push(Op::Phi, a.ty(), &[a, b], Flags::empty())).collect()
     }
 
     /// Runs `body` at least once. From the loop's variables it gives their next values and whether to stop.
@@ -403,7 +476,7 @@ impl<'a> Builder<'a> {
     /// A phi whose later operands are not known yet.
     fn open_phi(&'a self, first: Node<'a>) -> Node<'a> {
         let phi = self.push(Op::Phi, first.ty(), &[first], Flags::empty());
-        phi.update_facts(|facts| *facts = Facts { divergent: true, ..Facts::unknown(facts.block) });
+        phi.update_facts(|facts| *facts = Facts { divergent: true, ..facts.forgotten() });
         phi
     }
 }

@@ -9,8 +9,13 @@ use crate::ir::{Access, Block, Flags, Function, Inst, Intrinsic, Op, Type, Value
 /// How many live instructions read each value. One with side effects counts as reading itself.
 pub fn live_uses(function: &Function) -> Vec<u32> {
     let mut uses = vec![0_u32; function.values.len()];
-    let mut pending: Vec<Value> = function.insts().filter(|&value| function.must_run(value)).collect();
-    pending.iter().for_each(|value| uses[value.index()] = 1);
+    let mut pending = Vec::with_capacity(uses.len());
+    for &block in &function.layout {
+        for &value in function[block].insts.iter().filter(|&&value| function.must_run(value)) {
+            uses[value.index()] = 1;
+            pending.push(value);
+        }
+    }
     while let Some(value) = pending.pop() {
         for &arg in &function[value].args {
             if uses[arg.index()] == 0 {
@@ -37,19 +42,29 @@ pub fn demanded_bits(function: &Function, order: &[Block], uses: &[u32]) -> Vec<
     for phi in order.iter().flat_map(|&block| function.phis(block)).filter(live) {
         function[*phi].args.iter().for_each(|arg| demanded[arg.index()] = !0);
     }
-    for value in order.iter().rev().flat_map(|&block| function[block].insts.iter().rev()).filter(live) {
-        let inst = &function[*value];
-        let wanted = demanded[value.index()] & inst.ty.mask();
-        for (index, arg) in inst.args.iter().enumerate() {
-            demanded[arg.index()] |= match inst.op {
-                Op::Bitcast => wanted,
-                Op::ExtractElement if index == 0 => read_lane(function, inst, wanted),
-                Op::BuildVector if (1..=64).contains(&inst.ty.bits()) => {
-                    wanted >> (index as u32 * inst.ty.element_bits())
-                }
-                _ if is_tracked(inst.ty) && is_tracked(function.ty(*arg)) => read_bits(function, inst, index, wanted),
-                _ => !0,
-            };
+    for &block in order.iter().rev() {
+        for value in function[block].insts.iter().rev().filter(live) {
+            let (inst, wanted) = (&function[*value], demanded[value.index()]);
+            // Floating-point arithmetic, the commonest kind, reads everything.
+            if matches!(inst.op, Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FCmp(_) | Op::ICmp(_) | Op::PtrAdd) {
+                inst.args.iter().for_each(|arg| demanded[arg.index()] = !0);
+                continue;
+            }
+            let wanted = wanted & inst.ty.mask();
+            for (index, arg) in inst.args.iter().enumerate() {
+                demanded[arg.index()] |= match inst.op {
+                    Op::Bitcast => wanted,
+                    Op::ExtractElement if index == 0 => read_lane(function, inst, wanted),
+                    Op::BuildVector if (1..=64).contains(&inst.ty.bits()) => {
+                        wanted >> (index as u32 * inst.ty.element_bits())
+                    }
+                    _ if demanded[arg.index()] == !0 => continue,
+                    _ if is_tracked(inst.ty) && is_tracked(function.ty(*arg)) => {
+                        read_bits(function, inst, index, wanted)
+                    }
+                    _ => !0,
+                };
+            }
         }
     }
     demanded
@@ -124,26 +139,21 @@ fn read_bits(function: &Function, inst: &Inst, index: usize, wanted: u64) -> u64
     }
 }
 
-/// Makes `expr`, of whose result only the `wanted` bits matter.
-pub fn emit_demanded<'a>(mut expr: Expr<'a, '_>, wanted: u64) -> Node<'a> {
-    let wanted = wanted & expr.ty.mask();
-    if matches!(expr.op, Op::LShr | Op::AShr | Op::Trunc) {
-        expr.flags = Flags::empty();
-    }
-    if let Op::Load(access) = expr.op
-        && access.is_simple()
-        && let Some(narrower) = narrowed_load(expr, access, wanted)
-    {
-        return narrower;
-    }
-    if is_tracked(expr.ty) && expr.ty.is_int() && wanted != expr.ty.mask() {
-        // The bits that nobody reads may have changed in the operands.
-        expr.flags -= Flags::NUW | Flags::NSW | Flags::DISJOINT;
-        if let Some(simpler) = narrowed(expr, wanted) {
-            return simpler;
+/// Whether a rule here may apply to an instruction of whose result only the `wanted` bits matter.
+#[inline]
+pub fn is_partly_read(inst: &Inst, wanted: u64) -> bool {
+    wanted != !0 && (inst.ty.is_int() || matches!(inst.op, Op::Load(_))) && wanted & inst.ty.mask() != inst.ty.mask()
+}
+
+/// A simpler form of `expr` that has the same `wanted` bits.
+pub fn simplify_partial<'a>(expr: Expr<'a, '_>, wanted: u64) -> Option<Node<'a>> {
+    match expr.op {
+        Op::Load(access) => {
+            narrowed_load(expr, Some(access).filter(|access| access.is_simple())?, wanted & expr.ty.mask())
         }
+        _ if is_tracked(expr.ty) => narrowed(expr, wanted & expr.ty.mask()),
+        _ => None,
     }
-    expr.with(expr.ty, expr.args)
 }
 
 fn narrowed<'a>(expr: Expr<'a, '_>, wanted: u64) -> Option<Node<'a>> {

@@ -95,7 +95,7 @@ fn identity<'a>(expr: Expr<'a, '_>, x: Node<'a>) -> Option<Node<'a>> {
         {
             x.fcmp(predicate, x)
         }
-        (Op::FNeg, _) if x.has_one_use() => return negated(expr, x),
+        (Op::FNeg, _) if x.has_one_use() => return b.chasing(|| negated(expr, x)),
         _ => return None,
     })
 }

@@ -21,11 +21,35 @@ pub struct Facts {
     pub uses: u32,
     /// The block of the old function that it was made for.
     pub block: Block,
+    /// The last sweep that put it in a block.
+    pub sweep: u8,
+    /// Whether that sweep changed what is known of it.
+    pub is_revised: bool,
 }
 
 impl Facts {
     pub(super) fn unknown(block: Block) -> Self {
-        Self { zeros: 0, ones: 0, sign_bits: 1, divergent: false, canonical: false, uses: 0, block }
+        Self {
+            zeros: 0,
+            ones: 0,
+            sign_bits: 1,
+            divergent: false,
+            canonical: false,
+            uses: 0,
+            block,
+            sweep: 0,
+            is_revised: false,
+        }
+    }
+
+    /// The same place, with nothing known of the value.
+    pub(super) fn forgotten(self) -> Self {
+        Self { sweep: self.sweep, ..Self::unknown(self.block) }
+    }
+
+    pub(super) fn says_the_same(&self, other: &Self) -> bool {
+        let claims = |facts: &Self| (facts.zeros, facts.ones, facts.sign_bits, facts.divergent, facts.canonical);
+        claims(self) == claims(other)
     }
 }
 
@@ -39,20 +63,26 @@ pub fn signed(bits: u64, width: u32) -> i64 {
     (bits << (64 - width)) as i64 >> (64 - width)
 }
 
-pub(super) fn facts(cx: &Context<'_>, function: &Function, table: &[Facts], value: Value, block: Block) -> Facts {
+/// Adds to `facts` what follows from the operands of `value`.
+pub(super) fn facts(cx: &Context<'_>, function: &Function, table: &[Facts], value: Value, mut facts: Facts) -> Facts {
     let inst = &function[value];
-    let operands = Operands { function, table, inst };
-    let mut facts = Facts::unknown(block);
+    let operands = Operands { function, table, args: &inst.args, inst };
     facts.divergent = match function.divergence(value) {
-        Divergence::Operands => inst.args.iter().any(|arg| table[arg.index()].divergent),
+        Divergence::Operands => operands.all().any(|arg| arg.divergent),
         divergence => divergence == Divergence::Always,
     };
     facts.canonical = inst.ty.is_float() && operands.is_canonical(cx);
+    if facts.canonical && !matches!(inst.op, Op::Const(_) | Op::FAbs | Op::Select | Op::BuildVector) {
+        return facts;
+    }
     let width = inst.ty.bits();
     let is_lanewise = inst.ty.is_vector() && !matches!(inst.op, Op::Const(_) | Op::BuildVector | Op::Bitcast);
     if (1..=64).contains(&width) && !is_lanewise {
         let (zeros, ones) = operands.known_bits(cx, width);
-        (facts.zeros, facts.ones) = (zeros & inst.ty.mask(), ones & inst.ty.mask());
+        let mask = u64::MAX >> (64 - width);
+        let is_stated = inst.range_bits > 0 && !inst.ty.is_vector();
+        let beyond_range = if is_stated { !low_bits(inst.range_bits.into()) } else { 0 };
+        (facts.zeros, facts.ones) = ((zeros | beyond_range) & mask, ones & !beyond_range & mask);
         let leading = |bits: u64| (bits << (64 - width)).leading_ones();
         facts.sign_bits =
             operands.sign_bits(width).max(leading(facts.zeros)).max(leading(facts.ones)).clamp(1, width) as u8;
@@ -64,23 +94,24 @@ struct Operands<'a> {
     function: &'a Function,
     table: &'a [Facts],
     inst: &'a Inst,
+    args: &'a [Value],
 }
 
 impl Operands<'_> {
     fn get(&self, index: usize) -> &Facts {
-        &self.table[self.inst.args[index].index()]
+        &self.table[self.args[index].index()]
     }
 
     fn all(&self) -> impl Iterator<Item = &Facts> {
-        self.inst.args.iter().map(|arg| &self.table[arg.index()])
+        self.args.iter().map(|arg| &self.table[arg.index()])
     }
 
     fn ty(&self, index: usize) -> Type {
-        self.function.ty(self.inst.args[index])
+        self.function.ty(self.args[index])
     }
 
     fn constant(&self, index: usize) -> Option<u32> {
-        self.function.constant(self.inst.args[index]).and_then(|bits| bits.try_into().ok())
+        self.function.constant(self.args[index]).and_then(|bits| bits.try_into().ok())
     }
 
     fn max(&self, index: usize) -> u64 {
@@ -135,7 +166,7 @@ impl Operands<'_> {
             },
             Op::UMin => (zeros_above(self.max(0).min(self.max(1))), 0),
             Op::SMax if self.significant(0).min(self.significant(1)) < width => (common(0).0 | 1 << (width - 1), 0),
-            Op::UMax | Op::SMin | Op::SMax | Op::Phi if !self.inst.args.is_empty() => common(0),
+            Op::UMax | Op::SMin | Op::SMax | Op::Phi if !self.args.is_empty() => common(0),
             Op::Select => common(1),
             Op::Trunc | Op::Bitcast | Op::AnyExt => both(&|bits| bits),
             Op::ZExt => (!self.max(0), self.get(0).ones),

@@ -98,10 +98,12 @@ impl ops::Not for Node<'_> {
 
 /// Reading.
 impl<'a> Node<'a> {
+    #[inline]
     pub fn op(self) -> Op {
         self.b.function()[self.value].op
     }
 
+    #[inline]
     pub fn ty(self) -> Type {
         self.b.function()[self.value].ty
     }
@@ -110,10 +112,12 @@ impl<'a> Node<'a> {
         self.b.function()[self.value].flags
     }
 
+    #[inline]
     pub fn width(self) -> u32 {
         self.ty().bits()
     }
 
+    #[inline]
     pub fn arg(self, index: usize) -> Self {
         self.b.node(self.b.function()[self.value].args[index])
     }
@@ -123,6 +127,7 @@ impl<'a> Node<'a> {
     }
 
     /// The operands, if this is an `op`.
+    #[inline]
     pub fn of<const N: usize>(self, op: Op) -> Option<[Self; N]> {
         let inst = &self.b.function()[self.value];
         (inst.op == op && inst.args.len() == N).then(|| std::array::from_fn(|index| self.b.node(inst.args[index])))
@@ -134,6 +139,7 @@ impl<'a> Node<'a> {
         Some((x, constant.constant()?))
     }
 
+    #[inline]
     pub fn constant(self) -> Option<u64> {
         self.b.function().constant(self.value)
     }
@@ -148,16 +154,18 @@ impl<'a> Node<'a> {
         self.constant().filter(|_| ty.is_float() && !ty.is_vector()).map(|bits| ty.float_value(bits))
     }
 
+    #[inline]
     pub fn is_undef(self) -> bool {
         self.op() == Op::Undef
     }
 
+    #[inline]
     pub fn facts(self) -> Facts {
-        self.b.state.borrow().facts[self.value.index()]
+        self.b.state.borrow().known.facts[self.value.index()]
     }
 
     pub(super) fn update_facts(self, update: impl FnOnce(&mut Facts)) {
-        update(&mut self.b.state.borrow_mut().facts[self.value.index()]);
+        update(&mut self.b.state.borrow_mut().known.facts[self.value.index()]);
     }
 
     /// Whether the value is likely to differ between lanes. Only the choice between equivalent forms may rest on it.
@@ -189,19 +197,6 @@ impl<'a> Node<'a> {
     /// Withdraws promises from the value's instruction.
     pub fn without_flags(self, flags: Flags) -> Self {
         self.b.function_mut()[self.value].flags -= flags;
-        self
-    }
-
-    /// Records that the value is below 2 to the power `bits`.
-    pub fn assume_width(self, bits: u32) -> Self {
-        let ty = self.ty();
-        if bits < ty.bits() && ty.bits() <= 64 && !self.op().is_constant() {
-            self.update_facts(|facts| {
-                facts.zeros |= ty.mask() >> bits << bits;
-                facts.sign_bits = facts.sign_bits.max((ty.bits() - bits) as u8);
-            });
-            self.b.function_mut()[self.value].range_bits = bits as u8;
-        }
         self
     }
 }

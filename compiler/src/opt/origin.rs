@@ -54,8 +54,10 @@ pub fn trace<T: Copy + PartialEq>(
         None => Origin::Several,
     };
     let mut origins: Vec<Origin<T>> = function.values.iter().map(start).collect();
-    let mut derived: Vec<Value> = order.iter().flat_map(|&block| &function[block].insts).copied().collect();
-    derived.retain(|value| origins[value.index()] == Origin::Any);
+    let mut derived: Vec<Value> = Vec::new();
+    for &block in order {
+        derived.extend(function[block].insts.iter().filter(|value| matches!(origins[value.index()], Origin::Any)));
+    }
     let has_phis = derived.iter().any(|&value| function[value].op == Op::Phi);
     loop {
         let mut changed = false;
@@ -74,6 +76,7 @@ fn addresses(op: Op) -> usize {
     match op {
         Op::MemCopy(..) | Op::MemMove(..) => 2,
         Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::MemSet(_) => 1,
+        Op::MaskedLoad(_) | Op::MaskedStore(_) => 1,
         _ => 0,
     }
 }
@@ -84,7 +87,7 @@ pub fn infer_address_spaces(function: &mut Function) {
     let has_flat_address = |value: Value| {
         function[value].args[..addresses(function[value].op)].iter().any(|&arg| function.ty(arg) == flat)
     };
-    if !function.insts().any(has_flat_address) {
+    if !function.layout.iter().any(|&block| function[block].insts.iter().copied().any(has_flat_address)) {
         return;
     }
     let order = reverse_postorder(function);
@@ -178,23 +181,25 @@ pub fn annotate_accesses(function: &mut Function, module: &Module) {
         matches!(function[value].op, Op::Arg(_) | Op::Alloca { .. } | Op::Global(_)).then_some(value)
     });
     let mut distinct: Vec<Value> = Vec::new();
+    let mut effects = Vec::new();
     for &block in &order {
-        for position in 0..function[block].insts.len() {
-            let value = function[block].insts[position];
-            let root = function[value].args[..addresses(function[value].op).min(1)]
-                .first()
-                .and_then(|arg| roots[arg.index()].get());
-            let Some(root) = root else { continue };
-            let (object, is_constant) =
-                (object_of(function, module, root, &mut distinct), is_constant(function, module, root));
-            if let Some(access) = function[value].op.access_mut() {
-                access.object = object;
-                access.flags |= if is_constant { AccessFlags::INVARIANT } else { AccessFlags::empty() };
-            }
+        let touches = |&&value: &&Value| {
+            matches!(function[value].op.effects(), Effects::Reads | Effects::Writes | Effects::Ordered)
+        };
+        effects.extend(function[block].insts.iter().filter(touches).map(|&value| (block, value)));
+    }
+    for &(_, value) in &effects {
+        let address = function[value].args[..addresses(function[value].op).min(1)].first();
+        let Some(root) = address.and_then(|arg| roots[arg.index()].get()) else { continue };
+        let (object, is_constant) =
+            (object_of(function, module, root, &mut distinct), is_constant(function, module, root));
+        if let Some(access) = function[value].op.access_mut() {
+            access.object = object;
+            access.flags |= if is_constant { AccessFlags::INVARIANT } else { AccessFlags::empty() };
         }
     }
     if function.conv.is_entry() {
-        mark_unclobbered(function, &order);
+        mark_unclobbered(function, &order, &effects);
     }
 }
 
@@ -251,12 +256,10 @@ fn written_objects(function: &Function, inst: &Inst) -> u64 {
     }
 }
 
-fn mark_unclobbered(function: &mut Function, order: &[Block]) {
-    let mut written = SecondaryMap::<Block, u64>::new();
-    for &block in order {
-        written[block] =
-            function[block].insts.iter().fold(0, |all, &value| all | written_objects(function, &function[value]));
-    }
+/// `effects` has the instructions that touch memory, block by block.
+fn mark_unclobbered(function: &mut Function, order: &[Block], effects: &[(Block, Value)]) {
+    let mut written = SecondaryMap::<Block, u64>::with_capacity(function.blocks.len());
+    effects.iter().for_each(|&(block, value)| written[block] |= written_objects(function, &function[value]));
     let before = |function: &Function, written: &SecondaryMap<Block, u64>, block: Block| {
         function[block].preds.iter().fold(0, |all, &pred| all | written[pred])
     };
@@ -267,10 +270,9 @@ fn mark_unclobbered(function: &mut Function, order: &[Block]) {
             changed |= std::mem::replace(&mut written[block], after) != after;
         }
     }
-    for &block in order {
-        let mut so_far = before(function, &written, block);
-        for position in 0..function[block].insts.len() {
-            let value = function[block].insts[position];
+    for in_block in effects.chunk_by(|a, b| a.0 == b.0) {
+        let mut so_far = before(function, &written, in_block[0].0);
+        for &(_, value) in in_block {
             so_far |= written_objects(function, &function[value]);
             let is_global =
                 function[value].args.first().is_some_and(|&arg| function.ty(arg) == Type::ptr(AddressSpace::GLOBAL));

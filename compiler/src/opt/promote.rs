@@ -108,7 +108,11 @@ fn rewrite(function: &mut Function, order: &[Block], roots: &[Origin<Value>], va
                 .and_then(|arg| roots[arg.index()].get());
             match root.and_then(|root| slots.get(&root)) {
                 Some(&slot) => access(function, block, value, &mut current[slot]),
-                None if slots.contains_key(&value) => function[value].op = Op::Const(0),
+                None if slots.contains_key(&value) => {
+                    let zero = function.make_constant(Type::I32, 0);
+                    function[value] = Inst::new(Op::Bitcast, function.ty(value), &[zero], 0);
+                    function[block].insts.push(value);
+                }
                 None => function[block].insts.push(value),
             }
         }

@@ -1,16 +1,21 @@
-//! Copies a function through a builder, in an order that puts definitions before uses.
+//! Passes a function through a builder, in an order that puts definitions before uses.
+//!
+//! An instruction that no rule replaces stays where it is. What is known of it is kept for the next sweep, which looks
+//! again only where something has changed.
 
 use std::mem::take;
 
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 
-use super::demand::{demanded_bits, emit_demanded, live_uses};
+use super::demand::{demanded_bits, is_partly_read, live_uses, simplify_partial};
 use super::known::Facts;
+use super::numbering::Numbering;
 use super::{Builder, Context, Expr, Node, Nodes, Stage, register_parts};
 use crate::Result;
 use crate::flow::Uniformity;
-use crate::ir::{Block, Dominators, Flags, Function, Inst, Op, Param, Value};
+use crate::ir::{Args, Block, Dominators, Effects, Flags, Function, Inst, Op, Param, Value};
 
 /// What a sweep does besides folding.
 pub struct Lowering {
@@ -22,47 +27,85 @@ pub struct Lowering {
     pub symbol: for<'a> fn(Node<'a>) -> Node<'a>,
 }
 
-/// Rebuilds `function` without its dead code, folding and lowering each instruction.
+/// What the sweeps of one function have found so far.
+pub struct Knowledge {
+    pub(super) facts: Vec<Facts>,
+    pub(super) numbering: Numbering,
+    /// The number of the current or last sweep, from 1.
+    pub(super) sweep: u8,
+}
+
+impl Knowledge {
+    pub fn new(function: &Function) -> Self {
+        let size = function.values.len();
+        Self { facts: Vec::with_capacity(2 * size + 16), numbering: Numbering::with_capacity(size), sweep: 0 }
+    }
+
+    /// Tells selection how small each value is, which some address modes depend on.
+    pub fn publish(self, function: &mut Function) {
+        for (inst, facts) in function.values.values_mut().zip(&self.facts).filter(|(_, facts)| facts.zeros != 0) {
+            let width = 64 - (!facts.zeros & inst.ty.mask()).leading_zeros();
+            if width < inst.ty.bits() && inst.ty.bits() <= 64 {
+                inst.range_bits = width.max(1) as u8;
+            }
+        }
+    }
+}
+
+/// Drops the dead code of `function`, and folds and lowers each instruction.
 /// Gives whether a lowering asked for another sweep.
-pub fn sweep(function: &mut Function, cx: &Context<'_>, stage: Stage, lowering: &Lowering) -> Result<bool> {
+pub fn sweep(
+    function: &mut Function,
+    known: &mut Knowledge,
+    cx: &Context<'_>,
+    stage: Stage,
+    lowering: &Lowering,
+) -> Result<bool> {
     let dominators = Dominators::new(function);
     let uses = live_uses(function);
     let demanded = demanded_bits(function, dominators.order(), &uses);
-    let has_phis = function.layout.iter().any(|&block| !function.phis(block).is_empty());
-    let uniformity = has_phis.then(|| Uniformity::new(function));
-    let (params, args) = (take(&mut function.params), take(&mut function.args));
+    let has_new_phis = |&block: &Block| function.phis(block).iter().any(|&phi| !function[phi].settled);
+    let uniformity = function.layout.iter().any(has_new_phis).then(|| Uniformity::new(function));
     let insts = function.blocks.values_mut().map(|block| take(&mut block.insts)).collect();
-    let values = function.take_values();
+    let (map, edges) = (vec![PackedOption::default(); function.values.len()], edge_positions(function));
     let taken = std::mem::replace(function, Function::new(function.symbol, function.conv, function.line));
-    let builder = Builder::new(taken, values.len() * 5 / 4, cx, stage, lowering, &dominators);
-    let (map, phis) = (vec![None; values.len()], SecondaryMap::new());
-    let mut copier =
-        Copier { b: &builder, values, insts, uses, demanded, uniformity, map, phis, phi_parts: Vec::new() };
-    copier.parameters(&params, &args);
-    let mut spans = SecondaryMap::new();
+    let lent =
+        Knowledge { facts: take(&mut known.facts), numbering: take(&mut known.numbering), sweep: known.sweep + 1 };
+    let builder = Builder::new(taken, lent, cx, stage, lowering, &dominators);
+    let (phis, phi_parts) = (SecondaryMap::new(), Vec::new());
+    let mut walk = Walk { b: &builder, insts, edges, uses, demanded, uniformity, map, phis, phi_parts };
+    walk.meet_new_values();
+    walk.parameters();
+    let mut spans = SecondaryMap::with_capacity(walk.insts.len());
     for &block in dominators.order() {
         let start = builder.state.borrow().filled.len();
-        copier.block(block);
+        walk.block(block);
         spans[block] = (start, builder.state.borrow().filled.len());
     }
-    copier.close_phis();
+    walk.close_phis();
     let again = builder.wants_another_sweep.get();
     let state = builder.state.into_inner();
-    *function = state.function;
+    (*function, *known) = (state.function, state.known);
     function.layout =
         function.layout.iter().flat_map(|&old| &state.filled[spans[old].0..spans[old].1]).copied().collect();
-    for (inst, facts) in function.values.values_mut().zip(&state.facts) {
-        publish_range(inst, facts);
-    }
     state.error.map_or(Ok(again), Err)
 }
 
-/// Tells selection how small a value is, which some address modes depend on.
-fn publish_range(inst: &mut Inst, facts: &Facts) {
-    let width = 64 - (!facts.zeros & inst.ty.mask()).leading_zeros();
-    if width < inst.ty.bits() && inst.ty.bits() <= 64 {
-        inst.range_bits = width.max(1) as u8;
+/// For each block, its position among the predecessors of each of its successors.
+fn edge_positions(function: &Function) -> Vec<[u32; 2]> {
+    let mut edges = vec![[0; 2]; function.blocks.len()];
+    for &block in &function.layout {
+        for (position, &pred) in (0..).zip(&function[block].preds) {
+            edges[pred.index()][usize::from(function[pred].succs[0] != block)] = position;
+        }
     }
+    edges
+}
+
+/// Whether the rules for an operation depend on the stage or on use counts, so that each sweep must try them.
+fn is_never_settled(op: Op) -> bool {
+    matches!(op, Op::Mul | Op::MulHiU | Op::MulHiS | Op::FAdd | Op::FSub | Op::FNeg | Op::Xor)
+        || op.effects() != Effects::Pure
 }
 
 /// One register-sized part of a phi.
@@ -73,55 +116,64 @@ struct PhiPart {
     open: Option<Value>,
 }
 
-struct Copier<'a> {
+struct Walk<'a> {
     b: &'a Builder<'a>,
-    values: PrimaryMap<Value, Inst>,
-    insts: PrimaryMap<Block, Vec<Value>>,
+    /// What each block held before.
+    insts: Vec<Vec<Value>>,
+    edges: Vec<[u32; 2]>,
     uses: Vec<u32>,
     demanded: Vec<u64>,
     uniformity: Option<Uniformity>,
-    /// The new value for each old one.
-    map: Vec<Option<Value>>,
+    /// What each instruction and parameter has become.
+    map: Vec<PackedOption<Value>>,
     /// Where each old phi's parts start in `phi_parts`.
     phis: SecondaryMap<Value, Option<u32>>,
     phi_parts: Vec<PhiPart>,
 }
 
-impl<'a> Copier<'a> {
-    fn parameters(&mut self, params: &[Param], args: &[Value]) {
-        let params: Vec<_> = params.iter().zip(args).map(|(&param, arg)| (param, self.uses[arg.index()] > 0)).collect();
+impl<'a> Walk<'a> {
+    /// Gives facts to the values that were made since the last sweep: all, at first.
+    fn meet_new_values(&self) {
+        let (state, unknown) = (&mut *self.b.state.borrow_mut(), Facts::unknown(self.b.origin.get()));
+        for value in (state.known.facts.len()..self.map.len()).map(Value::new) {
+            let facts = if state.function[value].op.is_constant() { self.b.facts_of(state, value) } else { unknown };
+            state.known.facts.push(facts);
+        }
+    }
+
+    fn parameters(&mut self) {
+        if self.b.stage != Stage::Early {
+            return;
+        }
+        let args = take(&mut self.b.function_mut().args);
+        let params = take(&mut self.b.function_mut().params);
+        let params: Vec<_> =
+            params.into_iter().zip(&args).map(|(param, arg)| (param, self.uses[arg.index()] > 0)).collect();
         for (&old, new) in args.iter().zip((self.b.lowering.parameters)(self.b, &params)) {
-            self.record(old, new);
+            self.record(old, new.value);
         }
     }
 
-    fn record(&mut self, old: Value, new: Node<'a>) {
-        let inst = &self.values[old];
-        // The range of a computed value is worked out again, since its unread bits may have changed.
-        let is_stated =
-            matches!(inst.op, Op::Arg(_) | Op::Load(_) | Op::Call(_) | Op::ExtractValue(_)) || inst.args.is_empty();
-        if inst.range_bits > 0
-            && is_stated
-            && std::mem::discriminant(&new.op()) == std::mem::discriminant(&inst.op)
-            && !inst.ty.is_vector()
-        {
-            new.assume_width(inst.range_bits.into());
+    fn record(&mut self, old: Value, new: Value) {
+        let state = &mut *self.b.state.borrow_mut();
+        let Inst { op, ty, range_bits, .. } = state.function[old];
+        let is_alike =
+            |other: &Inst| std::mem::discriminant(&other.op) == std::mem::discriminant(&op) && other.ty == ty;
+        if range_bits > 0 && old != new && is_alike(&state.function[new]) {
+            state.function[new].range_bits = range_bits;
+            let Facts { uses, block, .. } = state.known.facts[new.index()];
+            state.known.facts[new.index()] = Facts { uses, block, is_revised: true, ..self.b.facts_of(state, new) };
         }
-        new.update_facts(|facts| facts.uses += self.uses[old.index()]);
-        self.map[old.index()] = Some(new.value);
+        let uses = &mut state.known.facts[new.index()].uses;
+        *uses = uses.saturating_add(self.uses[old.index()]);
+        self.map[old.index()] = new.into();
     }
 
-    fn operand(&mut self, old: Value) -> Node<'a> {
-        if let Some(new) = self.map[old.index()] {
-            return self.b.node(new);
+    fn operand(&self, old: Value) -> Node<'a> {
+        match self.map[old.index()].expand() {
+            Some(new) => self.b.node(new),
+            None => (self.b.lowering.symbol)(self.b.node(old)),
         }
-        let Inst { op, ty, .. } = self.values[old];
-        let new = self.b.leaf(op, ty);
-        if let Op::Global(_) = op {
-            return (self.b.lowering.symbol)(new);
-        }
-        self.map[old.index()] = Some(new.value);
-        new
     }
 
     fn block(&mut self, block: Block) {
@@ -131,47 +183,97 @@ impl<'a> Copier<'a> {
             b.start_block(block);
         }
         let succs = take(&mut b.function_mut()[block].succs);
-        let first = self.copy_phis(block);
-        for position in first..self.insts[block].len() {
-            let old = self.insts[block][position];
-            if self.uses[old.index()] == 0 {
-                continue;
+        let (first, last) = (self.copy_phis(block), self.insts[block.index()].len() - 1);
+        for position in first..=last {
+            if position == last {
+                (succs.iter().zip(self.edges[block.index()])).for_each(|(&succ, edge)| self.pass_to_phis(succ, edge));
             }
-            let Inst { op, ty, flags, line, .. } = self.values[old];
-            b.line.set(line);
-            if op.is_terminator() {
-                succs.iter().for_each(|&succ| self.pass_to_phis(block, succ));
+            let old = self.insts[block.index()][position];
+            if self.uses[old.index()] > 0 && !self.keep_settled(old) {
+                self.instruction(old);
             }
-            let mut args = Nodes::new();
-            for index in 0..self.values[old].args.len() {
-                args.push(self.operand(self.values[old].args[index]));
-            }
-            b.result_is_read.set(self.demanded[old.index()] != 0);
-            let new = emit_demanded(Expr { b, op, ty, args: &args, flags }, self.demanded[old.index()]);
-            self.record(old, new);
         }
         b.finish_block();
         let (last, mut function) = (b.block.get(), b.function_mut());
-        if last != block {
-            succs.iter().for_each(|&succ| function.replace_pred(succ, block, last));
+        for (&succ, edge) in succs.iter().zip(self.edges[block.index()]) {
+            function[succ].preds[edge as usize] = last;
         }
         function[last].succs = succs;
     }
 
-    fn live_phis(&self, block: Block) -> SmallVec<[Value; 8]> {
-        let phis = self.insts[block].iter().take_while(|&&value| self.values[value].op == Op::Phi);
-        phis.copied().filter(|phi| self.uses[phi.index()] > 0).collect()
+    /// Keeps an instruction if nothing that a rule looks at has changed since the last sweep.
+    #[inline]
+    fn keep_settled(&mut self, old: Value) -> bool {
+        let state = &mut *self.b.state.borrow_mut();
+        let (inst, facts) = (&state.function[old], &mut state.known.facts);
+        let is_unchanged = |&arg: &Value| {
+            self.map[arg.index()].expand().is_none_or(|new| new == arg && !facts[arg.index()].is_revised)
+        };
+        if !inst.settled
+            || is_never_settled(inst.op)
+            || is_partly_read(inst, self.demanded[old.index()]) && !matches!(inst.op, Op::Bitcast | Op::Trunc)
+            || !inst.args.iter().all(is_unchanged)
+        {
+            return false;
+        }
+        let facts = &mut facts[old.index()];
+        (facts.uses, facts.block) = (self.uses[old.index()], self.b.origin.get());
+        (facts.sweep, facts.is_revised) = (state.known.sweep, false);
+        state.insts.push(old);
+        self.map[old.index()] = old.into();
+        true
     }
 
-    /// Splits what `block` gives to the phis of `succ`, while instructions can still be added to it.
-    fn pass_to_phis(&mut self, block: Block, succ: Block) {
-        let phis = self.live_phis(succ);
-        if phis.is_empty() {
-            return;
-        }
-        let index = self.b.function().pred_index(succ, block);
-        for phi in phis {
-            let (parts, count) = (self.operand(self.values[phi].args[index]).parts(), self.values[phi].args.len());
+    fn instruction(&mut self, old: Value) {
+        let (b, wanted) = (self.b, self.demanded[old.index()]);
+        let (mut values, op, ty, flags, is_partial) = {
+            let inst = &mut b.function_mut()[old];
+            let is_partial = is_partly_read(inst, wanted);
+            // The bits that nobody reads may have changed in the operands.
+            if is_partial {
+                inst.flags -= Flags::NUW | Flags::NSW | Flags::DISJOINT;
+            }
+            if matches!(inst.op, Op::LShr | Op::AShr | Op::Trunc) {
+                inst.flags = Flags::empty();
+            }
+            inst.settled = true;
+            b.line.set(inst.line);
+            (take(&mut inst.args), inst.op, inst.ty, inst.flags, is_partial)
+        };
+        let (mut few, many);
+        let args: &[Node<'a>] = if values.len() <= 4 {
+            few = [b.node(old); 4];
+            few.iter_mut().zip(&values).for_each(|(slot, &arg)| *slot = self.operand(arg));
+            &few[..values.len()]
+        } else {
+            many = values.iter().map(|&arg| self.operand(arg)).collect::<Vec<_>>();
+            &many
+        };
+        values.iter_mut().zip(args).for_each(|(slot, arg)| *slot = arg.value);
+        b.function_mut()[old].args = values;
+        b.result_is_read.set(wanted != 0);
+        let expr = Expr { b, op, ty, args, flags };
+        let narrower = if is_partial { simplify_partial(expr, wanted) } else { None };
+        let new = narrower.or_else(|| b.simplified(expr)).unwrap_or_else(|| b.share(expr, Some(old)));
+        self.record(old, new.value);
+    }
+
+    /// The phis that are read, and the number of all.
+    fn live_phis(&self, block: Block) -> (Args, usize) {
+        let (function, insts) = (self.b.function(), &self.insts[block.index()]);
+        let count = insts.iter().take_while(|&&value| function[value].op == Op::Phi).count();
+        (insts[..count].iter().copied().filter(|phi| self.uses[phi.index()] > 0).collect(), count)
+    }
+
+    /// Splits what the current block gives to the phis of `succ`, while instructions can still be added to it.
+    fn pass_to_phis(&mut self, succ: Block, edge: u32) {
+        let index = edge as usize;
+        for phi in self.live_phis(succ).0 {
+            let (incoming, count) = {
+                let args = &self.b.function()[phi].args;
+                (args[index], args.len())
+            };
+            let parts = self.operand(incoming).parts();
             let start = *self.phis[phi].get_or_insert_with(|| {
                 let empty = || PhiPart { incoming: SmallVec::from_elem(None, count), open: None };
                 self.phi_parts.extend(parts.iter().map(|_| empty()));
@@ -186,18 +288,22 @@ impl<'a> Copier<'a> {
     /// Gives the position of the block's first instruction that is not a phi.
     fn copy_phis(&mut self, block: Block) -> usize {
         let mut made = Vec::new();
-        for old in self.live_phis(block) {
-            self.b.line.set(self.values[old].line);
+        let (live, count) = self.live_phis(block);
+        for old in live {
+            let Inst { ty, line, .. } = self.b.function()[old];
+            self.b.line.set(line);
             let start = self.phis[old].expect("a predecessor comes first in reverse postorder") as usize;
-            let divergent = self.uniformity.as_ref().is_some_and(|uniformity| uniformity.is_divergent(old));
-            let count = register_parts(self.values[old].ty).count();
-            let parts = self.phi_parts[start..][..count].iter_mut().map(|part| part.make(self.b, divergent));
-            made.push((old, parts.collect::<Nodes<'a>>()));
+            let divergent = match &self.uniformity {
+                Some(uniformity) => uniformity.is_divergent(old),
+                None => self.b.node(old).is_divergent(),
+            };
+            let parts = self.phi_parts[start..][..register_parts(ty).count()].iter_mut();
+            made.push((old, ty, parts.map(|part| part.make(self.b, divergent)).collect::<Nodes<'a>>()));
         }
-        for (old, parts) in made {
-            self.record(old, self.b.join(&parts, self.values[old].ty));
+        for (old, ty, parts) in made {
+            self.record(old, self.b.join(&parts, ty).value);
         }
-        self.insts[block].iter().take_while(|&&value| self.values[value].op == Op::Phi).count()
+        count
     }
 
     fn close_phis(self) {
@@ -217,9 +323,7 @@ impl PhiPart {
             return known[0];
         }
         let phi = b.push(Op::Phi, known[0].ty(), &known, Flags::empty());
-        phi.update_facts(|facts| {
-            *facts = Facts { divergent, ..if is_open { Facts::unknown(facts.block) } else { *facts } }
-        });
+        phi.update_facts(|facts| *facts = Facts { divergent, ..if is_open { facts.forgotten() } else { *facts } });
         self.open = is_open.then_some(phi.value);
         phi
     }

@@ -5,6 +5,7 @@
 use std::collections::hash_map::Entry;
 
 use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -14,17 +15,27 @@ use super::types::Leaves;
 use crate::ir::{Args, Block, Inst, Op, Type, Value};
 use crate::{Diagnostic, Result};
 
+/// A local name. Most are short, and are compared and hashed as one number.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Name<'a> {
     Number(u64),
+    Short(u64),
     Text(&'a [u8]),
 }
 
 impl<'a> Name<'a> {
+    #[inline]
     fn of(token: Token<'a>) -> Self {
-        decimal(token.text).map_or(Self::Text(token.text), Self::Number)
+        match token.text {
+            [b'0'..=b'9', ..] if let Some(number) = decimal(token.text) => Self::Number(number),
+            text if text.len() < 8 => Self::Short(text.iter().fold(1, |packed, &byte| packed << 8 | u64::from(byte))),
+            text => Self::Text(text),
+        }
     }
 }
+
+/// About how long an instruction's line is, for guessing how many a function has.
+const BYTES_PER_INSTRUCTION: usize = 48;
 
 /// The state of the function being read.
 #[derive(Default)]
@@ -32,7 +43,7 @@ pub struct Body<'a> {
     values: FxHashMap<Name<'a>, Args>,
     /// Names that have been used but not defined, with their first use.
     awaited: FxHashMap<Name<'a>, Token<'a>>,
-    replacements: FxHashMap<Value, Value>,
+    replacements: SecondaryMap<Value, PackedOption<Value>>,
     blocks: FxHashMap<Name<'a>, (Block, Token<'a>)>,
     /// Each phi, its block, and the blocks that its operands come from.
     phis: Vec<(Value, Block, SmallVec<[Block; 4]>)>,
@@ -42,6 +53,7 @@ pub struct Body<'a> {
     pub insts: Vec<Value>,
     /// Instructions that compute constants. They go at the start of the entry block, which dominates every use.
     prologue: Vec<Value>,
+    has_early_uses: bool,
     pub in_constant: bool,
     /// The line of the current instruction.
     pub line: u32,
@@ -82,7 +94,7 @@ impl<'a> Parser<'a> {
         for (placeholder, value) in placeholders.into_iter().zip(values) {
             let value = self.body.resolve(value);
             if value != placeholder {
-                self.body.replacements.insert(placeholder, value);
+                self.body.replacements[placeholder] = value.into();
             }
         }
         Ok(())
@@ -118,6 +130,7 @@ impl<'a> Parser<'a> {
         let name = Name::of(token);
         let values = self.body.values.entry(name).or_insert_with(|| {
             self.body.awaited.insert(name, token);
+            self.body.has_early_uses = true;
             leaves.iter().map(|&(ty, _)| self.function.values.push(Inst::new(Op::Undef, ty, &[], token.line))).collect()
         });
         let values = values.clone();
@@ -155,6 +168,12 @@ impl<'a> Parser<'a> {
     /// Reads from `{` to `}`.
     pub(super) fn function_body(&mut self) -> Result<()> {
         self.expect(b'{')?;
+        // Only a brace is looked for, since a search for one that starts a line could pass many functions.
+        let rest = &self.lexer.input[self.token.start..];
+        let guess = memchr::memchr(b'}', rest).unwrap_or(0) / BYTES_PER_INSTRUCTION;
+        self.body.values.reserve(guess);
+        self.body.insts.reserve(guess);
+        self.function.reserve(2 * guess);
         loop {
             self.block()?;
             while self.word() == b"uselistorder" {
@@ -174,14 +193,15 @@ impl<'a> Parser<'a> {
         if !self.function[block].insts.is_empty() {
             return Err(self.error(token, format_args!("the label '{}' is defined twice", string(token.text))));
         }
-        if let Name::Text(text) = name {
-            self.function[block].name = Some(string(text).into());
+        if !matches!(name, Name::Number(_)) {
+            self.function[block].name = Some(string(token.text).into());
         }
         self.function.layout.push(block);
         while !self.body.insts.last().is_some_and(|&last| self.function[last].op.is_terminator()) {
             self.statement()?;
         }
-        self.function[block].insts = std::mem::take(&mut self.body.insts);
+        self.function[block].insts = self.body.insts.clone();
+        self.body.insts.clear();
         Ok(())
     }
 
@@ -201,7 +221,7 @@ impl<'a> Parser<'a> {
             (None, Some(name)) => return Err(self.error(name, "an instruction without a result cannot have a name")),
             (None, None) => {}
         }
-        self.attachments(first)
+        if self.at(b',') { self.attachments(first) } else { Ok(()) }
     }
 
     /// Whether a comma that continues the operands, rather than one before metadata, was taken.
@@ -293,11 +313,12 @@ impl<'a> Parser<'a> {
         self.order_phi_operands(&body)?;
         let entry = self.function.entry();
         self.function[entry].insts.splice(0..0, body.prologue.iter().copied());
-        if !body.replacements.is_empty() {
+        if body.has_early_uses {
             self.function.map_operands(|value| body.resolve(value));
         }
         self.function.remove_unreachable_blocks();
-        self.function.verify()
+        // Without labels or names that are used early, each definition is before its uses.
+        if body.blocks.len() == 1 && !body.has_early_uses { Ok(()) } else { self.function.verify() }
     }
 
     fn order_phi_operands(&mut self, body: &Body<'_>) -> Result<()> {
@@ -319,7 +340,7 @@ impl<'a> Parser<'a> {
 
 impl Body<'_> {
     fn resolve(&self, mut value: Value) -> Value {
-        while let Some(&next) = self.replacements.get(&value) {
+        while let Some(next) = self.replacements[value].expand() {
             value = next;
         }
         value

@@ -11,9 +11,17 @@ const MAX_DEPTH: u32 = 128;
 
 impl<'a> Parser<'a> {
     /// Takes the current token.
+    #[inline]
     pub(super) fn advance(&mut self) -> Token<'a> {
+        let token = self.token;
+        self.step();
+        token
+    }
+
+    #[inline(never)]
+    fn step(&mut self) {
         self.previous_line = self.lexer.line;
-        std::mem::replace(&mut self.token, self.lexer.next())
+        self.token = self.lexer.next();
     }
 
     /// The token after the current one.
@@ -22,10 +30,12 @@ impl<'a> Parser<'a> {
     }
 
     /// The current token if it is a keyword, else nothing.
+    #[inline]
     pub(super) fn word(&self) -> &'a [u8] {
         if self.token.kind == Tok::Word { self.token.text } else { b"" }
     }
 
+    #[inline]
     pub(super) fn at(&self, punctuation: u8) -> bool {
         self.token.kind == Tok::Punct(punctuation)
     }
@@ -37,18 +47,22 @@ impl<'a> Parser<'a> {
         condition
     }
 
+    #[inline]
     pub(super) fn eat(&mut self, punctuation: u8) -> bool {
         self.advance_if(self.at(punctuation))
     }
 
+    #[inline]
     pub(super) fn eat_word(&mut self, word: &str) -> bool {
         self.advance_if(self.word() == word.as_bytes())
     }
 
+    #[inline]
     pub(super) fn expect(&mut self, punctuation: u8) -> Result<()> {
         if self.eat(punctuation) { Ok(()) } else { Err(self.expected(format_args!("'{}'", char::from(punctuation)))) }
     }
 
+    #[inline]
     pub(super) fn expect_word(&mut self, word: &str) -> Result<()> {
         if self.eat_word(word) { Ok(()) } else { Err(self.expected(format_args!("'{word}'"))) }
     }
@@ -58,6 +72,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Takes a keyword that `lookup` knows.
+    #[inline]
     pub(super) fn keyword<T>(&mut self, lookup: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
         lookup(self.word()).inspect(|_| _ = self.advance())
     }
@@ -98,19 +113,13 @@ impl<'a> Parser<'a> {
 
     /// Passes one token, or everything up to the bracket that matches it.
     pub(super) fn skip_group(&mut self) -> Result<()> {
-        let mut depth = 0_usize;
-        loop {
-            match self.token.kind {
-                Tok::Punct(b'(' | b'[' | b'{' | b'<') => depth += 1,
-                Tok::Punct(b')' | b']' | b'}' | b'>') => depth = depth.saturating_sub(1),
-                Tok::End | Tok::Invalid => return Err(self.expected("the rest of this construct")),
-                _ => {}
-            }
-            self.advance();
-            if depth == 0 {
-                return Ok(());
-            }
-        }
+        let is_closed = match self.token.kind {
+            Tok::Punct(b'(' | b'[' | b'{' | b'<') => self.lexer.skip_bracketed(),
+            Tok::End | Tok::Invalid => return Err(self.expected("the rest of this construct")),
+            _ => true,
+        };
+        self.advance();
+        if is_closed { Ok(()) } else { Err(self.expected("the rest of this construct")) }
     }
 
     /// Whether the current token is on the line where the last one ended.

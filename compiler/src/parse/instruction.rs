@@ -1,8 +1,8 @@
 //! Instructions that compute a value from their operands. Most are constant expressions too.
 
-use super::Parser;
 use super::lexer::{Tok, Token, string};
 use super::types::Ty;
+use super::{Parser, one};
 use crate::Result;
 use crate::ir::{Args, Flags, FloatPredicate, IntPredicate, Op, Type, Value};
 
@@ -53,7 +53,7 @@ fn shape(word: &[u8]) -> Option<Shape> {
         b"sitofp" => Cast(Op::SiToFp),
         b"bitcast" => Cast(Op::Bitcast),
         b"addrspacecast" => Cast(Op::AddrSpaceCast),
-        b"ptrtoint" | b"inttoptr" => PointerCast,
+        b"ptrtoint" | b"ptrtoaddr" | b"inttoptr" => PointerCast,
         b"icmp" => Compare { float: false },
         b"fcmp" => Compare { float: true },
         b"getelementptr" => Address,
@@ -103,7 +103,7 @@ impl<'a> Parser<'a> {
     /// One instruction, without its name or metadata; gives the leaves of its result unless it is void.
     pub(super) fn instruction(&mut self) -> Result<Option<Args>> {
         if let Some(value) = self.computation(false)? {
-            return Ok(Some(Args::from_slice(&[value])));
+            return Ok(Some(one(value)));
         }
         let token = self.expect_token(Tok::Word, "an instruction")?;
         let void = |result: Result<()>| result.map(|()| None);
@@ -133,7 +133,7 @@ impl<'a> Parser<'a> {
                 let values = self.any_type().and_then(|ty| self.values(ty))?;
                 Ok(Some(values.iter().map(|&value| self.emit(Op::Freeze, self.function.ty(value), &[value])).collect()))
             }
-            b"invoke" | b"callbr" | b"indirectbr" | b"va_arg" | b"landingpad" | b"resume" | b"ptrtoaddr" => {
+            b"invoke" | b"callbr" | b"indirectbr" | b"va_arg" | b"landingpad" | b"resume" => {
                 Err(self.unsupported(token, format_args!("the instruction '{}'", string(token.text))))
             }
             _ => Err(self.error(token, format_args!("unknown instruction '{}'", string(token.text)))),
@@ -159,7 +159,7 @@ impl<'a> Parser<'a> {
             Shape::Compare { float } => Some(self.predicate(float)?),
             _ => None,
         };
-        if self.eat_word("inrange") {
+        if constant && self.eat_word("inrange") {
             self.skip_group()?;
         }
         if constant {
@@ -180,10 +180,13 @@ impl<'a> Parser<'a> {
     }
 
     fn predicate(&mut self, float: bool) -> Result<Op> {
-        const INT: &str = "eq ne ugt uge ult ule sgt sge slt sle";
-        const FLOAT: &str = "false oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une true";
+        const INT: &[&str] = &["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"];
+        const FLOAT: &[&str] = &[
+            "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une",
+            "true",
+        ];
         let names = if float { FLOAT } else { INT };
-        let index = self.keyword(|word| names.as_bytes().split(|&byte| byte == b' ').position(|name| name == word));
+        let index = self.keyword(|word| names.iter().position(|name| name.bytes().eq(word.iter().copied())));
         let index = index.ok_or_else(|| self.expected("a comparison"))?;
         Ok(if float { Op::FCmp(FloatPredicate::ALL[index]) } else { Op::ICmp(IntPredicate::ALL[index]) })
     }
@@ -203,7 +206,7 @@ impl<'a> Parser<'a> {
         comparison: Option<Op>,
         constant: bool,
     ) -> Result<(Op, Type, Args)> {
-        let mut args = Args::from_slice(&[self.typed_value()?]);
+        let mut args = one(self.typed_value()?);
         let ty = self.function.ty(args[0]);
         if !matches!(shape, Shape::Float(Op::FNeg)) {
             self.expect(b',')?;
@@ -275,8 +278,11 @@ impl<'a> Parser<'a> {
             self.require(token, is_valid_cast(op, from, to))?;
             return Ok(self.emit_flagged(op, to, &[value], flags));
         }
-        let (pointer, integer) = if token.text == b"ptrtoint" { (from, to) } else { (to, from) };
+        let (pointer, integer) = if token.text == b"inttoptr" { (to, from) } else { (from, to) };
         self.require(token, pointer.space().is_some() && integer.is_int() && from.with_element(to) == to)?;
+        if token.text == b"ptrtoaddr" && from.element_bits() != to.element_bits() {
+            return Err(self.unsupported(token, format_args!("'ptrtoaddr' from '{from}' to '{to}'")));
+        }
         Ok(self.convert_int(value, to, Op::ZExt))
     }
 
@@ -287,18 +293,21 @@ impl<'a> Parser<'a> {
             self.expect(b',')?;
             self.any_type().and_then(|ty| self.values(ty))
         };
-        let (on_true, on_false) = (arm()?, arm()?);
+        let (mut on_true, on_false) = (arm()?, arm()?);
         if on_true.len() != on_false.len() {
             return Err(self.error(token, "the two values of a select must have the same type"));
         }
-        let choose = |(a, b): (Value, Value)| {
+        let mut choose = |(a, b): (Value, Value)| -> Result<Value> {
             let ty = self.function.ty(a);
             let condition_type =
                 if self.function.ty(condition).is_vector() { ty.with_element(Type::I1) } else { Type::I1 };
             let args = [self.check_type(token, condition, condition_type)?, a, self.check_type(token, b, ty)?];
             Ok(self.emit_flagged(Op::Select, ty, &args, flags))
         };
-        on_true.into_iter().zip(on_false).map(choose).collect()
+        for (leaf, &other) in on_true.iter_mut().zip(&on_false) {
+            *leaf = choose((*leaf, other))?;
+        }
+        Ok(on_true)
     }
 
     /// The indices of `extractvalue` or `insertvalue`, as a range of the leaves of `ty`.

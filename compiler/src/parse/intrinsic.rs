@@ -13,12 +13,12 @@ use crate::ir::{
 };
 
 /// A call being read.
-struct Site<'a> {
-    token: Token<'a>,
-    results: SmallVec<[Type; 2]>,
-    params: Vec<Param>,
-    args: Args,
-    flags: Flags,
+pub(super) struct Site<'a> {
+    pub token: Token<'a>,
+    pub results: SmallVec<[Type; 2]>,
+    pub params: Vec<Param>,
+    pub args: Args,
+    pub flags: Flags,
 }
 
 /// The operation and signature of an intrinsic that every target has.
@@ -114,9 +114,17 @@ fn reduction(name: &str) -> Option<Op> {
 
 /// Whether an intrinsic only informs an optimiser or debugger.
 fn is_hint(name: &str) -> bool {
-    ["dbg.", "lifetime.", "invariant.start", "invariant.end", "experimental.noalias.scope.decl", "prefetch"]
-        .iter()
-        .any(|prefix| name.starts_with(prefix))
+    [
+        "dbg.",
+        "lifetime.",
+        "invariant.start",
+        "invariant.end",
+        "experimental.noalias.scope.decl",
+        "prefetch",
+        "var.annotation",
+    ]
+    .iter()
+    .any(|prefix| name.starts_with(prefix))
         || matches!(name, "assume" | "donothing" | "sideeffect" | "fake.use" | "amdgcn.unreachable")
         || matches!(name, "amdgcn.iglp.opt" | "amdgcn.sched.group.barrier")
 }
@@ -177,6 +185,7 @@ impl<'a> Parser<'a> {
         match target_name {
             Some(name) if name.contains("buffer.") => self.buffer(name, site),
             Some(name) => self.rewritten_target_intrinsic(name, site).map(|value| self.results_of(site, value)),
+            None if let Some(values) = self.composite_intrinsic(name, site)? => Ok(Some(values)),
             None => self.rewritten_intrinsic(name, site).map(|value| self.results_of(site, value)),
         }
     }
@@ -185,7 +194,7 @@ impl<'a> Parser<'a> {
         value.map(|value| site.results.iter().map(|_| value).collect())
     }
 
-    fn check(&self, site: &Site<'_>, signature: &str) -> Result<()> {
+    pub(super) fn check(&self, site: &Site<'_>, signature: &str) -> Result<()> {
         self.check_signature(site, &site.args, signature)
     }
 
@@ -227,7 +236,7 @@ impl<'a> Parser<'a> {
     }
 
     /// The value of an operand that the signature says is constant.
-    fn immediate(&self, site: &Site<'_>, position: usize) -> u64 {
+    pub(super) fn immediate(&self, site: &Site<'_>, position: usize) -> u64 {
         self.function.constant(site.args[position]).unwrap_or_default()
     }
 

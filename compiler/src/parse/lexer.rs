@@ -56,6 +56,17 @@ const IN_NAME: [bool; 256] = {
     table
 };
 
+/// The bytes that mean nothing to a search for a closing bracket.
+const IS_PLAIN: [bool; 256] = {
+    let mut table = IN_NAME;
+    let mut byte = 0;
+    while byte < 128 {
+        table[byte] |= matches!(byte as u8, b' ' | b',' | b':' | b'!' | b'%' | b'@' | b'=' | b'|');
+        byte += 1;
+    }
+    table
+};
+
 impl<'a> Lexer<'a> {
     fn peek(&self) -> u8 {
         self.input.get(self.position).copied().unwrap_or(0)
@@ -117,8 +128,62 @@ impl<'a> Lexer<'a> {
         (Tok::Number, &self.input[start..self.position])
     }
 
-    /// The next token.
+    /// The next token. The commonest kinds are read here, and the rest by the general rule.
+    #[inline]
     pub fn next(&mut self) -> Token<'a> {
+        let (input, mut start) = (self.input, self.position);
+        let first = loop {
+            match input.get(start) {
+                Some(b' ') => start += 1,
+                Some(b'\n') => (start, self.line) = (start + 1, self.line + 1),
+                other => break other.copied().unwrap_or(0),
+            }
+        };
+        let mut end = start + 1;
+        if matches!(first, b',' | b'=') {
+            self.position = end;
+            return Token { kind: Tok::Punct(first), text: &[], start, line: self.line };
+        }
+        if first == b'%' || first.is_ascii_lowercase() {
+            while let Some(&byte) = input.get(end) {
+                if IN_NAME[usize::from(byte)] {
+                    end += 1;
+                } else if matches!(byte, b':' | b'"') {
+                    break;
+                } else {
+                    let (kind, from) = if first == b'%' { (Tok::Local, start + 1) } else { (Tok::Word, start) };
+                    self.position = end;
+                    return Token { kind, text: &input[from..end], start, line: self.line };
+                }
+            }
+        }
+        self.position = start;
+        self.any_token()
+    }
+
+    /// Passes the bytes up to and including the bracket that closes the one just read, unless something that is no
+    /// token comes first.
+    pub fn skip_bracketed(&mut self) -> bool {
+        let mut depth = 1_usize;
+        while depth > 0 {
+            let rest = &self.input[self.position..];
+            self.position += rest.iter().position(|&byte| !IS_PLAIN[usize::from(byte)]).unwrap_or(rest.len());
+            let before = *self;
+            match self.any_token().kind {
+                Tok::Punct(b'(' | b'[' | b'{' | b'<') => depth += 1,
+                Tok::Punct(b')' | b']' | b'}' | b'>') => depth -= 1,
+                Tok::End | Tok::Invalid => {
+                    *self = before;
+                    return false;
+                }
+                _ => {}
+            }
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn any_token(&mut self) -> Token<'a> {
         self.skip_blanks();
         let (start, line) = (self.position, self.line);
         let (mut kind, text) = match self.peek() {
@@ -163,10 +228,14 @@ pub fn unescape(mut text: &[u8]) -> Vec<u8> {
 
 /// A name or string with its escapes resolved.
 pub fn string(text: &[u8]) -> String {
-    String::from_utf8_lossy(&unescape(text)).into_owned()
+    match str::from_utf8(text) {
+        Ok(plain) if !text.contains(&b'\\') => plain.to_owned(),
+        _ => String::from_utf8_lossy(&unescape(text)).into_owned(),
+    }
 }
 
 /// The value of a run of decimal digits.
+#[inline]
 pub fn decimal(text: &[u8]) -> Option<u64> {
     let append = |sum: u64, byte: &u8| sum.checked_mul(10)?.checked_add(char::from(*byte).to_digit(10)?.into());
     text.iter().try_fold(0, append).filter(|_| !text.is_empty())

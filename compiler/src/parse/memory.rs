@@ -1,8 +1,8 @@
 //! Addresses, loads, stores and atomics. A struct or array is accessed leaf by leaf.
 
-use super::Parser;
 use super::lexer::{Tok, string};
 use super::types::Ty;
+use super::{Parser, one};
 use crate::Result;
 use crate::ir::{
     Access, AccessFlags, AddressSpace, Args, AtomicOp, Flags, IntPredicate, Op, Ordering, Scope, Type, Value,
@@ -157,6 +157,11 @@ impl Parser<'_> {
         self.expect(b',')?;
         let pointer = self.pointer()?;
         let access = self.plain_access(access, atomic, ty, Ordering::Release)?;
+        if let Ty::Simple(ty) = ty
+            && ty != Type::VOID
+        {
+            return Ok(one(self.emit(Op::Load(access), ty, &[pointer])));
+        }
         let leaves = self.leaves(ty)?;
         let load = |&(ty, offset): &(Type, u64)| {
             let pointer = self.offset_by(pointer, offset, Flags::INBOUNDS | Flags::NUW);

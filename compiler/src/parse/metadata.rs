@@ -11,30 +11,19 @@ use crate::ir::{AccessFlags, AddressSpace, Flags, Op, Type};
 /// Where the input defines its named types and numbered metadata, both of which may be used first.
 #[derive(Default)]
 pub struct Definitions<'a> {
-    pub types: FxHashMap<&'a [u8], NamedType<'a>>,
-    nodes: FxHashMap<&'a [u8], Lexer<'a>>,
+    types: Option<FxHashMap<&'a [u8], NamedType<'a>>>,
+    nodes: Option<FxHashMap<&'a [u8], Lexer<'a>>>,
 }
 
-impl<'a> Definitions<'a> {
-    fn find(input: &'a [u8]) -> Self {
-        let mut found = Self::default();
-        let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', input).map(|newline| newline + 1));
-        for (line, position) in (1..).zip(starts) {
-            if !matches!(input[position..].iter().find(|byte| !matches!(byte, b' ' | b'\t')), Some(b'%' | b'!')) {
-                continue;
-            }
-            let mut lexer = Lexer { input, position, line };
-            let name = lexer.next();
-            match (name.kind, lexer.next().kind) {
-                (Tok::Meta, Tok::Punct(b'=')) => _ = found.nodes.insert(name.text, lexer),
-                (Tok::Local, Tok::Punct(b'=')) if lexer.next().text == b"type" => {
-                    found.types.insert(name.text, NamedType::At(lexer));
-                }
-                _ => {}
-            }
-        }
-        found
-    }
+/// Each line that starts with `sigil`, a name and `=`, as the name and the place after them.
+fn assignments(input: &[u8], sigil: u8) -> impl Iterator<Item = (&[u8], Lexer<'_>)> {
+    let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', input).map(|newline| newline + 1));
+    (1..).zip(starts).filter_map(move |(line, position)| {
+        input[position..].iter().find(|byte| !matches!(byte, b' ' | b'\t')).filter(|&&first| first == sigil)?;
+        let mut lexer = Lexer { input, position, line };
+        let name = lexer.next().text;
+        (lexer.next().kind == Tok::Punct(b'=')).then_some((name, lexer))
+    })
 }
 
 /// The numbers and strings within a node and the nodes that it names.
@@ -49,8 +38,20 @@ pub struct Node<'a> {
 const MAX_NODES: u32 = 4096;
 
 impl<'a> Parser<'a> {
-    pub(super) fn definitions(&mut self) -> &mut Definitions<'a> {
-        self.definitions.get_or_insert_with(|| Definitions::find(self.lexer.input))
+    pub(super) fn named_types(&mut self) -> &mut FxHashMap<&'a [u8], NamedType<'a>> {
+        self.definitions.types.get_or_insert_with(|| {
+            // Instructions look the same at first, so the search ends with the last line that can be a type's.
+            let input = self.lexer.input;
+            let last = memchr::memmem::rfind(input, b"type").unwrap_or(0);
+            let lines = assignments(input, b'%').take_while(|(_, place)| place.position <= last);
+            lines
+                .filter_map(|(name, mut place)| (place.next().text == b"type").then_some((name, NamedType::At(place))))
+                .collect()
+        })
+    }
+
+    fn node_place(&mut self, name: &[u8]) -> Option<Lexer<'a>> {
+        self.definitions.nodes.get_or_insert_with(|| assignments(self.lexer.input, b'!').collect()).get(name).copied()
     }
 
     /// Passes `!0`, `!"text"`, `!{...}` or `!DIThing(...)`.
@@ -73,7 +74,7 @@ impl<'a> Parser<'a> {
             return Err(self.error(token, "this metadata is too large"));
         }
         if decimal(token.text).is_some() {
-            let place = self.definitions().nodes.get(token.text).copied();
+            let place = self.node_place(token.text);
             let undefined = || self.error(token, format_args!("use of undefined metadata '!{}'", string(token.text)));
             return self.visit(place.ok_or_else(undefined)?, |parser| parser.read_node(node));
         }
@@ -102,6 +103,9 @@ impl<'a> Parser<'a> {
                 b"noalias.addrspace" => access = self.node().map(|node| excluded_spaces(&node.numbers))?,
                 b"mmra" => access = self.node().map(|node| fenced_spaces(&node.strings))?,
                 _ => access = self.skip_node().map(|()| mark(name))?,
+            }
+            if access.is_empty() && flags.is_empty() && range_bits == 0 {
+                continue;
             }
             for &value in &self.body.insts[first..] {
                 let inst = &mut self.function[value];

@@ -7,6 +7,7 @@
 mod attributes;
 mod body;
 mod call;
+mod composite;
 mod cursor;
 mod instruction;
 mod intrinsic;
@@ -22,7 +23,8 @@ use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
 use crate::ir::{
-    Attributes, CallingConv, Function, KernelArg, Module, Op, ParamFlags, Symbol, SymbolData, SymbolKind, Variable,
+    Args, Attributes, CallingConv, Function, KernelArg, Module, Op, ParamFlags, Symbol, SymbolData, SymbolKind, Value,
+    Variable, short_list,
 };
 use crate::{Diagnostic, Result};
 use body::Body;
@@ -54,7 +56,7 @@ struct Parser<'a> {
     /// Each symbol and its first mention.
     symbols: FxHashMap<&'a [u8], (Symbol, Token<'a>)>,
     aggregates: Vec<Aggregate>,
-    definitions: Option<Definitions<'a>>,
+    definitions: Definitions<'a>,
     attribute_groups: FxHashMap<&'a [u8], Arc<Attributes>>,
     /// The attribute groups that functions name.
     group_uses: Vec<(Symbol, &'a [u8])>,
@@ -62,6 +64,12 @@ struct Parser<'a> {
     /// The function being read. Between functions, it holds the constants of other definitions.
     function: Function,
     body: Body<'a>,
+}
+
+/// The leaves of a scalar or vector.
+#[inline]
+fn one(value: Value) -> Args {
+    short_list([value].into_iter())
 }
 
 fn empty_function() -> Function {
@@ -79,7 +87,7 @@ impl<'a> Parser<'a> {
             module: Module::default(),
             symbols: FxHashMap::default(),
             aggregates: Vec::new(),
-            definitions: None,
+            definitions: Definitions::default(),
             attribute_groups: FxHashMap::default(),
             group_uses: Vec::new(),
             functions: Vec::new(),

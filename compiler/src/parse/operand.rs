@@ -1,8 +1,8 @@
 //! Operands: local names, literals, constant expressions and the initial values of variables.
 
-use super::Parser;
 use super::lexer::{Tok, Token, decimal, unescape};
 use super::types::Ty;
+use super::{Parser, one};
 use crate::Result;
 use crate::ir::{AddressSpace, Args, Kind, Op, Relocation, Type, Value, Variable};
 
@@ -17,17 +17,20 @@ impl Parser<'_> {
     }
 
     /// An operand of a scalar or vector type.
+    #[inline]
     pub(super) fn value(&mut self, ty: Type) -> Result<Value> {
         match self.token.kind {
             Tok::Local => self.local_value(ty),
             Tok::Number => self.number(ty),
-            _ => {
-                let outer = std::mem::replace(&mut self.body.in_constant, true);
-                let constant = self.nested(|parser| parser.constant(ty));
-                self.body.in_constant = outer;
-                constant
-            }
+            _ => self.constant_value(ty),
         }
+    }
+
+    fn constant_value(&mut self, ty: Type) -> Result<Value> {
+        let outer = std::mem::replace(&mut self.body.in_constant, true);
+        let constant = self.nested(|parser| parser.constant(ty));
+        self.body.in_constant = outer;
+        constant
     }
 
     /// An operand of any type, as its leaves.
@@ -35,7 +38,7 @@ impl Parser<'_> {
         if let Ty::Simple(ty) = ty
             && ty != Type::VOID
         {
-            return Ok(Args::from_slice(&[self.value(ty)?]));
+            return Ok(one(self.value(ty)?));
         }
         let leaves = self.leaves(ty)?;
         if self.token.kind == Tok::Local {
@@ -182,6 +185,7 @@ impl Parser<'_> {
         self.check_type(token, value, ty)
     }
 
+    #[inline]
     pub(super) fn check_type(&self, token: Token<'_>, value: Value, expected: Type) -> Result<Value> {
         match self.function.ty(value) {
             found if found == expected => Ok(value),

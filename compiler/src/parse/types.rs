@@ -56,7 +56,30 @@ pub type Leaves = SmallVec<[(Type, u64); 2]>;
 impl<'a> Parser<'a> {
     /// Any type. A function type gives its result.
     pub(super) fn any_type(&mut self) -> Result<Ty> {
-        let mut ty = self.base_type()?;
+        let ty = match self.plain_type() {
+            Some(ty) if matches!(self.token.kind, Tok::Local | Tok::Number | Tok::Punct(b',')) => {
+                return Ok(Ty::Simple(ty));
+            }
+            Some(ty) => Ty::Simple(ty),
+            None => self.base_type()?,
+        };
+        self.derived_type(ty)
+    }
+
+    /// Takes one of the commonest types.
+    #[inline]
+    fn plain_type(&mut self) -> Option<Type> {
+        self.keyword(|word| match word {
+            b"float" => Some(Type::F32),
+            b"i32" => Some(Type::I32),
+            b"i64" => Some(Type::I64),
+            b"i1" => Some(Type::I1),
+            _ => None,
+        })
+    }
+
+    /// A typed pointer to `ty`, or `ty` itself.
+    fn derived_type(&mut self, mut ty: Ty) -> Result<Ty> {
         loop {
             if self.at(b'(') {
                 self.function_type()?;
@@ -70,6 +93,7 @@ impl<'a> Parser<'a> {
     }
 
     /// A scalar or vector type.
+    #[inline]
     pub(super) fn simple_type(&mut self) -> Result<Type> {
         let token = self.token;
         match self.any_type()? {
@@ -135,7 +159,6 @@ impl<'a> Parser<'a> {
                 self.advance();
                 return self.address_space().map(Type::ptr);
             }
-            b"float" => Type::F32,
             b"void" => Type::VOID,
             b"half" => Type::F16,
             b"bfloat" => Type::BF16,
@@ -221,12 +244,12 @@ impl<'a> Parser<'a> {
             // What a typed pointer points to does not matter, and may be the type being read.
             return Ok(Ty::Simple(Type::VOID));
         }
-        let ty = match self.definitions().types.get(token.text).copied() {
+        let ty = match self.named_types().get(token.text).copied() {
             Some(NamedType::Read(ty)) => return Ok(ty),
             Some(NamedType::At(place)) => self.visit(place, Self::type_body)?,
             None => return Err(self.error(token, format_args!("use of undefined type '%{}'", string(token.text)))),
         };
-        self.definitions().types.insert(token.text, NamedType::Read(ty));
+        self.named_types().insert(token.text, NamedType::Read(ty));
         Ok(ty)
     }
 
