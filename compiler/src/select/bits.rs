@@ -23,8 +23,8 @@ impl Field {
 }
 
 impl Selector<'_> {
-    /// The low `width` bits of a value, traced back through shifts and extractions.
-    pub fn field(&mut self, mut value: Value, width: u32) -> Field {
+    /// The value that the low `width` bits of another come from through shifts and extractions, and their offset in it.
+    pub fn origin(&self, mut value: Value, width: u32) -> (Value, u32) {
         let mut offset = 0;
         loop {
             let inst = self.def(value);
@@ -42,6 +42,12 @@ impl Selector<'_> {
             }
             (value, offset) = (inst.args[0], start);
         }
+        (value, offset)
+    }
+
+    /// The low `width` bits of a value, where they first are.
+    pub fn field(&mut self, value: Value, width: u32) -> Field {
+        let (value, offset) = self.origin(value, width);
         let src = self.get(value);
         let clean = self.zero_extended.contains(value) && offset + width == self.ir.ty(value).bits();
         Field { dword: self.dword(src, (offset / 32) as u8), offset: offset % 32, width, clean }

@@ -4,6 +4,7 @@ use isa::{Feature, Flags, Generation, Opcode, Setting};
 use smallvec::SmallVec;
 
 use super::address::Address;
+use super::bits::Field;
 use super::opcodes::{self, AtomicRow, Path, Row};
 use super::value::Dwords;
 use super::{Selector, Src, imm};
@@ -201,18 +202,14 @@ impl Selector<'_> {
 
     /// A dword that already exists and has a 16-bit value in the given half.
     fn in_half(&mut self, value: Value, half: u32) -> Option<Src> {
-        let inst = self.def(value);
-        let source = if inst.op == Op::ExtractElement { inst.args[0] } else { value };
+        let (source, _) = self.origin(value, 16);
         if self.values[source].is_none() && !self.def(source).op.is_constant() {
             return None;
         }
-        let (src, offset) = match inst.op {
-            Op::ExtractElement => (self.get(source), 16 * self.ir.constant(inst.args[1])? as u32),
-            _ => (self.get(source), 0),
-        };
-        match Some(offset / 32).filter(|&index| index < src.size().into()).map(|index| self.dword(src, index as u8))? {
-            Src::Imm(bits, _) => Some(imm((bits >> (offset % 32) & 0xffff) << (16 * half))),
-            dword => (dword == Src::Undef(1) || offset % 32 == 16 * half).then_some(dword),
+        let Field { dword, offset, .. } = self.field(value, 16);
+        match dword {
+            Src::Imm(bits, _) => Some(imm((bits >> offset & 0xffff) << (16 * half))),
+            _ => (dword == Src::Undef(1) || offset == 16 * half).then_some(dword),
         }
     }
 
