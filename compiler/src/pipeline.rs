@@ -43,6 +43,7 @@ pub fn compile(pipeline: &mut Pipeline<'_>, ir: &mut ir::Function) -> Result<mir
     pipeline.pass("drop-dead", code, fold::dead::run)?;
     pipeline.pass("hoist", code, fold::hoist::run)?;
     pipeline.pass("number-values", code, fold::number::run)?;
+    pipeline.pass("sdwa", code, fold::sdwa::run)?;
     pipeline.pass("merge-memory", code, fold::merge::run)?;
 
     pipeline.allocate(code)?;

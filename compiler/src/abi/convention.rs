@@ -50,6 +50,14 @@ pub fn is_callee_saved(conv: CallingConv, unit: u16, target: &Target) -> bool {
     }
 }
 
+/// A pair of SGPRs that is neither saved by the callee nor among the arguments that `places` has handed out.
+pub fn tail_call_register(conv: CallingConv, places: &Places) -> Reg {
+    match places.sgprs.start.max(places.taken.end).next_multiple_of(2) {
+        first @ ..30 if conv == CallingConv::C => Reg::sgpr(first, 2),
+        _ => Reg::sgpr(40, 2),
+    }
+}
+
 /// An input that a caller hands on to its callee.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Passed {

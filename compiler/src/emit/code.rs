@@ -51,7 +51,7 @@ impl Code {
             _ => None,
         };
         Ok(Code {
-            callees: function.insts().filter(|inst| inst.is(Pseudo::Call)).map(callee).collect(),
+            callees: function.insts().filter(|inst| inst.has_callee()).map(callee).collect(),
             align: function.blocks.values().map(|block| block.align).max().unwrap_or(0),
             usage: Usage::of(&function),
             spills: (function.frame.spilled_sgprs, function.frame.spilled_vgprs),

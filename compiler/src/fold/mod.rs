@@ -5,4 +5,5 @@ pub mod dead;
 pub mod hoist;
 pub mod merge;
 pub mod number;
+pub mod sdwa;
 pub mod shrink;

@@ -22,7 +22,7 @@ pub fn prepare(function: &mut Function, target: &Target) -> Result<()> {
     let wave_offset = function.abi.get(Input::WaveScratchOffset).map(|location| location.reg);
     let line = function.line;
     let mut code = Code::new(function, target);
-    if has_calls {
+    if code.function.frame.uses_stack_pointer() {
         code.function.frame.bytes = code.function.frame.bytes.next_multiple_of(abi::STACK_ALIGN);
         code.mov(abi::STACK_POINTER, Operand::Imm(code.scaled(code.function.frame.bytes)));
     }

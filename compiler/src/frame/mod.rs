@@ -2,7 +2,8 @@
 //! the prologue and epilogues.
 //!
 //! The stack grows upwards. A frame holds the arguments that came on the stack, the `alloca`s, the spill slots and the
-//! saved registers, in that order. A function that makes calls keeps its own base in the frame pointer.
+//! saved registers, in that order. A function that makes calls or grows the stack keeps its own base in the frame
+//! pointer.
 
 mod entry;
 mod saves;
@@ -171,7 +172,7 @@ impl<'a> Code<'a> {
     fn far_base(&mut self, base: Option<Reg>, offset: u32) -> Reg {
         let distance = Operand::Imm(self.scaled(offset));
         let Some(base) = base else {
-            let far = if self.function.frame.has_calls { abi::FRAME_POINTER } else { abi::STACK_POINTER };
+            let far = if self.function.frame.uses_stack_pointer() { abi::FRAME_POINTER } else { abi::STACK_POINTER };
             self.mov(far, distance);
             return far;
         };

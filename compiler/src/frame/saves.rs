@@ -23,7 +23,7 @@ struct Saves {
 pub fn add(function: &mut Function, target: &Target) -> Result<()> {
     let saves = plan(function, target)?;
     function.frame.bytes = saves.offset + 4 * (saves.whole_wave.len() + saves.vectors.len()) as u32;
-    if function.frame.has_calls {
+    if function.frame.uses_stack_pointer() {
         function.frame.bytes = function.frame.bytes.next_multiple_of(abi::STACK_ALIGN);
     }
     for index in 0..function.layout.len() {
@@ -45,9 +45,10 @@ pub fn add(function: &mut Function, target: &Target) -> Result<()> {
 fn plan(function: &Function, target: &Target) -> Result<Saves> {
     let mut usage = Usage::of(function);
     let has_calls = function.frame.has_calls;
-    for unit in FRAME_POINTER.units().chain(RETURN_ADDRESS.units()) {
-        usage.written[unit] |= has_calls;
-    }
+    RETURN_ADDRESS.units().for_each(|unit| usage.written[unit] |= has_calls);
+    FRAME_POINTER.units().for_each(|unit| usage.written[unit] |= function.frame.uses_stack_pointer());
+    // The frame pointer keeps the stack pointer's value.
+    STACK_POINTER.units().for_each(|unit| usage.written[unit] = false);
     let is_saved = |reg: Reg| abi::is_callee_saved(function.convention, reg.unit, target);
     let mut whole_wave = function.frame.whole_wave.clone();
     let changed = (0..Reg::UNITS as u16)
@@ -79,14 +80,14 @@ impl Code<'_> {
         for &(sgpr, holder, lane) in &saves.scalars {
             self.emit(O::V_WRITELANE_B32, holder, &[sgpr.into(), Operand::Imm(lane), Operand::tied(holder.into())]);
         }
-        if self.function.frame.has_calls {
+        if self.function.frame.uses_stack_pointer() {
             self.mov(FRAME_POINTER, STACK_POINTER);
             self.advance_stack(self.scaled(self.function.frame.bytes));
         }
     }
 
     fn epilogue(&mut self, saves: &Saves) {
-        if self.function.frame.has_calls {
+        if self.function.frame.uses_stack_pointer() {
             self.mov(STACK_POINTER, FRAME_POINTER);
         }
         for &(sgpr, holder, lane) in &saves.scalars {

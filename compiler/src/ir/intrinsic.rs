@@ -152,7 +152,20 @@ intrinsics! {
     // `Fma` with f32 denormals kept although the function flushes them, as division needs.
     FmaDenormal "$fma.denormal" "f:fff" Operands Pure;
 
+    // 8-bit floats. The constant picks a byte, or a half for the pairs; a packed result keeps the rest of the operand
+    // before it.
+    CvtF32Fp8 "cvt.f32.fp8" "f:i#" Operands Pure V_CVT_F32_FP8;
+    CvtF32Bf8 "cvt.f32.bf8" "f:i#" Operands Pure V_CVT_F32_BF8;
+    CvtPkF32Fp8 "cvt.pk.f32.fp8" "*:i#" Operands Pure V_CVT_PK_F32_FP8;
+    CvtPkF32Bf8 "cvt.pk.f32.bf8" "*:i#" Operands Pure V_CVT_PK_F32_BF8;
+    CvtPkFp8F32 "cvt.pk.fp8.f32" "i:ffi#" Operands Pure V_CVT_PK_FP8_F32;
+    CvtPkBf8F32 "cvt.pk.bf8.f32" "i:ffi#" Operands Pure V_CVT_PK_BF8_F32;
+    CvtSrFp8F32 "cvt.sr.fp8.f32" "i:fii#" Operands Pure V_CVT_SR_FP8_F32;
+    CvtSrBf8F32 "cvt.sr.bf8.f32" "i:fii#" Operands Pure V_CVT_SR_BF8_F32;
+
     // Integers.
+    Prng "prng.b32" "i:i" Operands Pure V_PRNG_B32;
+    BitReplicate "s.bitreplicate" "l:i" Never Convergent S_BITREPLICATE_B64_B32;
     MulU24 "mul.u24" "N:ii" Operands Pure V_MUL_U32_U24;
     MulI24 "mul.i24" "N:ii" Operands Pure V_MUL_I32_I24;
     MulHiU24 "mulhi.u24" "i:ii" Operands Pure V_MUL_HI_U32_U24;
@@ -214,9 +227,28 @@ intrinsics! {
     Permlane16 "permlane16" "T:TTii##" Always Convergent;
     PermlaneX16 "permlanex16" "T:TTii##" Always Convergent;
     Permlane64 "permlane64" "T:T" Always Convergent;
+    Permlane16Var "permlane16.var" "i:iii##" Always Convergent V_PERMLANE16_VAR_B32;
+    PermlaneX16Var "permlanex16.var" "i:iii##" Always Convergent V_PERMLANEX16_VAR_B32;
+    // Two values, fetch from inactive lanes, bound control.
+    Permlane16Swap "permlane16.swap" "ii:ii##" Always Convergent V_PERMLANE16_SWAP_B32;
+    Permlane32Swap "permlane32.swap" "ii:ii##" Always Convergent V_PERMLANE32_SWAP_B32;
 
     // Memory.
     SBufferLoad "s.buffer.load" "*:Qi#" Operands Pure;
+    // Source, destination in LDS, bytes for each lane, offset of both, cache policy.
+    GlobalLoadLds "global.load.lds" ":pp###" Operands Writes;
+    LoadToLds "load.to.lds" ":pp###" Operands Writes;
+    // Loads that transpose a matrix across the lanes. They stay in order, since all lanes take part.
+    DsReadTr4 "ds.read.tr4.b64" "*:p" Always Ordered DS_READ_B64_TR_B4;
+    DsReadTr6 "ds.read.tr6.b96" "*:p" Always Ordered DS_READ_B96_TR_B6;
+    DsReadTr8 "ds.read.tr8.b64" "*:p" Always Ordered DS_READ_B64_TR_B8;
+    DsReadTr16 "ds.read.tr16.b64" "*:p" Always Ordered DS_READ_B64_TR_B16;
+    GlobalLoadTr64 "global.load.tr.b64" "*:p" Always Ordered GLOBAL_LOAD_TR_B64;
+    GlobalLoadTr128 "global.load.tr.b128" "*:p" Always Ordered GLOBAL_LOAD_TR_B128;
+    // The stack pointer as an address. Growing it takes the bytes and the alignment, and gives the new object.
+    StackGrow "$stack.grow" "p:i#" Never Writes;
+    StackSave "$stack.save" "p:" Never Writes;
+    StackRestore "$stack.restore" ":p" Operands Writes;
     // Target, enabled channels, four values, done, valid mask.
     Export "exp" ":##TTTT##" Operands Ordered;
     ExportCompressed "exp.compr" ":##TT##" Operands Ordered;
@@ -238,6 +270,10 @@ intrinsics! {
     DecPerfLevel "s.decperflevel" ":#" Operands Ordered S_DECPERFLEVEL;
     GetReg "s.getreg" "i:#" Never Ordered S_GETREG_B32;
     SetReg "s.setreg" ":#i" Operands Ordered S_SETREG_B32;
+    SleepVar "s.sleep.var" ":i" Operands Ordered S_SLEEP_VAR;
+    CycleCounter "$cycle.counter" "l:" Never Ordered;
+    SteadyCounter "$steady.counter" "l:" Never Ordered;
+    SendMsgRtn "s.sendmsg.rtn" "N:#" Never Ordered;
     SendMsg "s.sendmsg" ":#i" Operands Ordered;
     SendMsgHalt "s.sendmsghalt" ":#i" Operands Ordered;
     WaitLoadcnt "s.wait.loadcnt" ":#" Operands Ordered S_WAIT_LOADCNT;

@@ -89,6 +89,13 @@ pub struct Frame {
     pub whole_wave: Vec<isa::Reg>,
 }
 
+impl Frame {
+    /// Whether the stack grows beyond the frame, so that the stack pointer must mark its end.
+    pub fn uses_stack_pointer(&self) -> bool {
+        self.has_calls || self.is_dynamic
+    }
+}
+
 /// How far the pipeline has taken a function, and so which invariants hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
@@ -184,7 +191,7 @@ impl Function {
 
     /// The register that offsets in the frame count from. An entry function's frame starts at 0.
     pub fn frame_base(&self) -> Option<isa::Reg> {
-        (!self.convention.is_entry()).then_some(if self.frame.has_calls {
+        (!self.convention.is_entry()).then_some(if self.frame.uses_stack_pointer() {
             abi::FRAME_POINTER
         } else {
             abi::STACK_POINTER

@@ -28,7 +28,8 @@ pub enum Pseudo {
     /// `address[, symbol]`, then the arguments and results as implicit operands. Clobbers all caller-saved registers.
     Call,
     /// Leaves the function, with the results as implicit inputs. It is `s_setpc_b64 s[30:31]` in a callable function;
-    /// a shader with results falls into its epilogue. Other programs end in `s_endpgm`.
+    /// a shader with results falls into its epilogue. Other programs end in `s_endpgm`. With the operands of a `Call`, it
+    /// goes to a callee that returns in its place.
     Return,
     /// The index of an entry of [`Function::asm`](super::Function::asm), an operand for each `$N` in its template, and
     /// then what it clobbers as implicit outputs.

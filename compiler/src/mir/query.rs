@@ -106,6 +106,12 @@ impl Inst {
         self.target().is_some() || self.is(Pseudo::Return) || self.is(Opcode::S_ENDPGM)
     }
 
+    /// Whether it goes to another function, for a while or for good.
+    pub fn has_callee(&self) -> bool {
+        let is_explicit = |operand: &Operand| !operand.flags().contains(RegFlags::IMPLICIT);
+        self.is(Pseudo::Call) || self.is(Pseudo::Return) && self.operands.first().is_some_and(is_explicit)
+    }
+
     /// Whether it may turn lanes on or off.
     pub fn changes_exec(&self) -> bool {
         use Pseudo::*;

@@ -147,7 +147,7 @@ impl RegFlags {
         RegFlags::TIED | RegFlags::from_bits_retain(u16::from(position) << 8)
     }
 
-    /// The position of the output that a tied input shares its register with. It is 0 except in inline assembly.
+    /// The position of the output that a tied input shares its register with. It is usually 0.
     pub fn tie(self) -> usize {
         (self.bits() >> 8).into()
     }

@@ -82,6 +82,10 @@ fn generic(name: &str) -> Option<(Op, &'static str)> {
         "amdgcn.alignbit" => (Op::FShr, "i:iii"),
         "amdgcn.fmad.ftz" => (Op::FMad, "F:FFF"),
         "trap" | "ubsantrap" => (Op::Intrinsic(Intrinsic::Trap), ":"),
+        "stacksave" => (Op::Intrinsic(Intrinsic::StackSave), "p:"),
+        "stackrestore" => (Op::Intrinsic(Intrinsic::StackRestore), ":p"),
+        "readcyclecounter" => (Op::Intrinsic(Intrinsic::CycleCounter), "l:"),
+        "readsteadycounter" => (Op::Intrinsic(Intrinsic::SteadyCounter), "l:"),
         "debugtrap" => (Op::Intrinsic(Intrinsic::DebugTrap), ":"),
         _ => return None,
     })

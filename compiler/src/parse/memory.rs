@@ -228,21 +228,35 @@ impl Parser<'_> {
 
     pub(super) fn alloca(&mut self) -> Result<Args> {
         let (token, ty) = (self.token, self.any_type()?);
-        let (mut count, mut align, mut space) = (Some(1), self.align(ty), AddressSpace::FLAT);
+        let (mut count, mut align, mut space) = (None, self.align(ty), AddressSpace::FLAT);
         while self.more_operands() {
             match self.word() {
                 b"align" => align = self.skip_group().and_then(|()| self.alignment())?,
                 b"addrspace" => space = self.address_space()?,
-                _ => count = self.typed_value().map(|count| self.function.constant(count))?,
+                _ => count = Some(self.typed_value()?),
             }
         }
-        let Some(count) = count.filter(|_| self.function.layout.len() == 1) else {
-            return Err(self.unsupported(token, "an alloca of variable size or outside the entry block"));
-        };
-        let size = u32::try_from(self.size(ty).saturating_mul(count)).ok().filter(|&size| size < 1 << 30);
+        let known = count.map_or(Some(1), |count| self.function.constant(count));
+        let size = u32::try_from(self.size(ty).saturating_mul(known.unwrap_or(1))).ok().filter(|&size| size < 1 << 30);
         let size = size.ok_or_else(|| self.error(token, "this alloca is larger than private memory"))?;
-        let op = Op::Alloca { size, align_log2: Access::aligned(align).align_log2 };
-        let mut pointer = self.emit(op, Type::ptr(AddressSpace::PRIVATE), &[]);
+        let (align_log2, private) = (Access::aligned(align).align_log2, Type::ptr(AddressSpace::PRIVATE));
+        let mut pointer = if known.is_some() && self.function.layout.len() == 1 {
+            self.emit(Op::Alloca { size, align_log2 }, private, &[])
+        } else {
+            let mut operands = [size, 1 << align_log2.min(30)].map(|bytes| self.function.make_constant(Type::I32, bytes.into()));
+            if let Some(count) = count.filter(|_| known.is_none()) {
+                let from = self.function.ty(count);
+                self.require(token, from.is_int() && !from.is_vector())?;
+                let resize = match from.bits() {
+                    ..32 => Op::ZExt,
+                    32 => Op::Bitcast,
+                    _ => Op::Trunc,
+                };
+                let count = self.emit(resize, Type::I32, &[count]);
+                operands[0] = self.emit(Op::Mul, Type::I32, &[count, operands[0]]);
+            }
+            self.emit(Op::Intrinsic(crate::ir::Intrinsic::StackGrow), private, &operands)
+        };
         if space != AddressSpace::PRIVATE {
             pointer = self.emit(Op::AddrSpaceCast, Type::ptr(space), &[pointer]);
         }

@@ -1,6 +1,6 @@
 //! Bit fields: extensions, truncations, and the elements of vectors that share a dword.
 
-use isa::Opcode;
+use isa::{Generation, Opcode};
 
 use super::value::Dwords;
 use super::{Selector, Src, imm};
@@ -214,6 +214,6 @@ impl Selector<'_> {
         }
         let bytes = |first: u32| first | (first + 1) << 8;
         let selector = bytes(4 + high.offset / 8) << 16 | bytes(low.offset / 8);
-        (!low.clean && self.target.supports(Opcode::V_PERM_B32)).then(|| self.v(Opcode::V_PERM_B32, [high.dword, low.dword, imm(selector)]))
+        (!low.clean && self.target.generation() >= Generation::Gfx9).then(|| self.v(Opcode::V_PERM_B32, [high.dword, low.dword, imm(selector)]))
     }
 }

@@ -36,7 +36,7 @@ impl Selector<'_> {
             BufferKind::Store => self.converting_store(site, buffer.format, data[0])?,
             BufferKind::Atomic(op) => self.atomic_at(site, value, Some(op), data[0], data[0])?,
             BufferKind::CmpSwap => self.atomic_at(site, value, None, data[0], data[1])?,
-            BufferKind::LoadToLds => self.load_to_lds(value, buffer)?,
+            BufferKind::LoadToLds => self.buffer_to_lds(value, buffer)?,
         };
         // The lowest bit would make an atomic write its result.
         let is_atomic = matches!(buffer.kind, BufferKind::Atomic(_) | BufferKind::CmpSwap);
@@ -105,7 +105,7 @@ impl Selector<'_> {
         }
     }
 
-    fn buffer_address(&mut self, resource: Value, index: Option<Value>, offset: Src, scalar: Src) -> Address {
+    pub fn buffer_address(&mut self, resource: Value, index: Option<Value>, offset: Src, scalar: Src) -> Address {
         let (index, offset) = (index.map(|index| self.get(index)), Some(offset).filter(|&offset| offset != imm(0)));
         let offset = offset.map(|offset| Src::Reg(self.vgpr(offset)));
         let parts: Dwords = index.into_iter().chain(offset).collect();
@@ -178,36 +178,5 @@ impl Selector<'_> {
             data = self.join(&components);
         }
         Some(self.transfer(opcode, site, Data { inputs: &[data], ..Data::default() }))
-    }
-
-    /// A load that each lane sends to its own place in LDS, counted from the address in `m0`.
-    fn load_to_lds(&mut self, value: Value, buffer: Buffer) -> Option<Src> {
-        let [_, _, vector, scalar, destination, bytes, offset] = self.args(value);
-        let args = &self.def(value).args;
-        let opcode = match bytes.constant()? {
-            _ if self.target.generation() >= Generation::Gfx11 => return None,
-            1 => Opcode::BUFFER_LOAD_UBYTE,
-            2 => Opcode::BUFFER_LOAD_USHORT,
-            4 => Opcode::BUFFER_LOAD_DWORD,
-            12 if self.target.has(Feature::Gfx950Insts) => Opcode::BUFFER_LOAD_DWORDX3,
-            16 if self.target.has(Feature::Gfx950Insts) => Opcode::BUFFER_LOAD_DWORDX4,
-            _ => return None,
-        };
-        self.set_m0(destination);
-        let mut address =
-            self.buffer_address(args[Buffer::RESOURCE], buffer.indexed.then(|| args[Buffer::INDEX]), vector, scalar);
-        address.offset =
-            offset.constant().filter(|offset| (0..=abi::max_buffer_offset(self.target)).contains(offset))? as i32;
-        address.flags |= Flags::LDS;
-        let access = Access {
-            space: AddressSpace::FLAT,
-            loads: true,
-            stores: true,
-            object: None,
-            ..self.access(args[Buffer::DATA], ir::Access::aligned(1), 4)
-        };
-        let nothing = self.transfer(opcode, Site { address, access }, Data::default());
-        self.last().operands.push(crate::mir::Operand::implicit(isa::Reg::M0));
-        Some(nothing)
     }
 }

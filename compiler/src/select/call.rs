@@ -9,7 +9,7 @@ use super::value::Dwords;
 use super::{Selector, Src, imm};
 use crate::abi::{self, Input, Place, Places};
 use crate::ir::{
-    self, AccessFlags, AddressSpace, Callee, CallingConv, Linkage, ParamFlags, SymbolKind, Type, Value, Visibility,
+    self, AccessFlags, AddressSpace, Callee, CallingConv, Linkage, Op, ParamFlags, SymbolKind, Type, Value, Visibility,
 };
 use crate::mir::{Access, Class, Inst, InstFlags, Operand, Pseudo, Relocation, Symbol};
 use crate::{Diagnostic, Result};
@@ -77,9 +77,6 @@ impl Selector<'_> {
                 self.global_address(symbol, Type::ptr(AddressSpace::FLAT)),
                 Some(self.symbol(symbol, Relocation::Rel32Lo)),
             ),
-            Callee::Indirect if self.uniformity.is_divergent(args[call.params.len()]) => {
-                return Err(unsupported("a call through a pointer that differs between lanes"));
-            }
             Callee::Indirect => (self.get(args[call.params.len()]), None),
         };
         let mut moves = if call.conv == CallingConv::C { self.passed_inputs() } else { Vec::new() };
@@ -105,8 +102,19 @@ impl Selector<'_> {
         }
         let resource = self.mir.frame.resource.filter(|&resource| resource != abi::SCRATCH_RESOURCE);
         moves.extend(resource.map(|resource| (abi::SCRATCH_RESOURCE, Src::Reg(resource.into()))));
-        let mut inst = Inst { flags: InstFlags::SIDE_EFFECTS, ..Inst::new(Pseudo::Call, &[self.sgpr(address).into()]) };
-        inst.operands.extend(name.into_iter().chain(self.copy_all_to(moves)));
+        if let Some(register) = self.tail_call_register(value) {
+            moves.push((register, address));
+            let mut operands = self.copy_all_to(moves);
+            operands.pop();
+            operands.splice(0..0, [register.into()].into_iter().chain(name));
+            self.push(Inst::new(Pseudo::Return, &operands));
+            return Ok(Src::Undef(0));
+        }
+        let mut inst = Inst { flags: InstFlags::SIDE_EFFECTS, ..Inst::new(Pseudo::Call, &[]) };
+        let differs = name.is_none() && self.uniformity.is_divergent(args[call.params.len()]);
+        let address = if differs { address } else { self.uniform(address) };
+        let address = self.scalar_operand(address, &mut inst);
+        inst.operands.extend([address].into_iter().chain(name).chain(self.copy_all_to(moves)));
         let mut places = Places::results(call.conv);
         let mut registers = Vec::new();
         for _ in call.results.iter().flat_map(|param| 0..dwords(param)) {
@@ -125,6 +133,32 @@ impl Selector<'_> {
         };
         let results: Dwords = call.results.iter().map(result).collect();
         Ok(self.results(&results))
+    }
+
+    /// If the callee can return in this function's place, a register for its address that the epilogue leaves alone.
+    pub fn tail_call_register(&self, value: Value) -> Option<isa::Reg> {
+        let (inst, Op::Call(id)) = (self.def(value), self.def(value).op) else { return None };
+        let (call, insts) = (&self.ir.calls[id], &self.ir[self.uses[value].block.expand()?].insts);
+        let &[.., last, exit] = &insts[..] else { return None };
+        let extension = |param: &ir::Param| param.flags & (ParamFlags::ZEROEXT | ParamFlags::SIGNEXT);
+        let returns_it = match &self.def(exit).args[..] {
+            [] => true,
+            &[only] => only == value && call.results.iter().map(extension).eq(self.ir.results.iter().map(extension)),
+            _ => false,
+        };
+        let is_last = last == value && self.def(exit).op == Op::Ret && returns_it;
+        let is_uniform = inst.args.get(call.params.len()).is_none_or(|&callee| !self.uniformity.is_divergent(callee));
+        if !call.tail || call.conv != self.ir.conv || call.conv.is_entry() || !is_last || !is_uniform {
+            return None;
+        }
+        let mut places = Places::arguments(call.conv, 0, self.target);
+        // The graphics convention has the callee save its scalar arguments, so the epilogue would restore them.
+        let is_in_registers = |param: &ir::Param| {
+            !param.flags.contains(ParamFlags::BYVAL)
+                && !(param.inreg() && call.conv == CallingConv::Gfx)
+                && (0..dwords(param)).all(|_| matches!(places.next(param.inreg()), Some(Place::Reg(_))))
+        };
+        call.params.iter().all(is_in_registers).then(|| abi::tail_call_register(call.conv, &places))
     }
 
     /// The value of an instruction with any number of results.

@@ -49,6 +49,7 @@ impl Selector<'_> {
         if self.compare_in_scc(value) {
             return Some(self.mask_from_scc());
         }
+        self.vector_conditions.insert(value);
         self.vector_compare(inst.op, inst.args[0], inst.args[1])
     }
 
@@ -188,8 +189,7 @@ impl Selector<'_> {
         if if_true.constant().is_some()
             && if_false.constant().is_none()
             && self.is_foldable(condition)
-            && self.uniformity.is_divergent(condition)
-            && matches!(test.op, Op::ICmp(_) | Op::FCmp(_))
+            && self.vector_conditions.contains(condition)
         {
             let inverse = map_predicate(test.op, IntPredicate::inverse, FloatPredicate::inverse);
             let mask = self.vector_compare(inverse, test.args[0], test.args[1])?;
@@ -199,7 +199,7 @@ impl Selector<'_> {
     }
 
     fn chooses_on_scalar_unit(&self, condition: Value, a: Src, b: Src) -> bool {
-        self.all_scalar(&[a, b]) && !self.uniformity.is_divergent(condition)
+        self.all_scalar(&[a, b]) && !self.uniformity.is_divergent(condition) && !self.vector_conditions.contains(condition)
     }
 
     /// `a` where the condition holds, and `b` elsewhere.

@@ -107,6 +107,22 @@ impl Selector<'_> {
         }
     }
 
+    /// Likewise for two floats in a pair of registers.
+    fn paired_input(&mut self, value: Value) -> Input {
+        let (value, neg, _) = self.peel(value, false);
+        let whole = Input { neg, neg_high: neg, high_from_high: true, ..self.get(value).into() };
+        match self.halves(whole.src) {
+            [Src::Imm(low, _), high] if high == imm(low) && self.is_inline(O::V_ADD_F32, low) => {
+                Input { src: Src::Imm(low, 2), high_from_high: false, ..whole }
+            }
+            [low @ Src::Reg(_), high] if low == high => {
+                Input { src: self.join(&[low, Src::Undef(1)]), high_from_high: false, ..whole }
+            }
+            [Src::Imm(..), Src::Imm(..)] => Input { src: Src::Reg(self.sgpr(whole.src)), ..whole },
+            _ => whole,
+        }
+    }
+
     /// An operation of [`row`].
     pub fn float(&mut self, value: Value, op: Op) -> Option<Src> {
         let inst = self.def(value);
@@ -116,12 +132,19 @@ impl Selector<'_> {
             args.push(args[0]);
         }
         if inst.ty.is_vector() {
-            let mut srcs: SmallVec<[Input; 3]> = args.iter().map(|&arg| self.packed_input(arg)).collect();
+            let (opcode, input): (_, fn(&mut Self, Value) -> Input) = match (precision, inst.ty.lanes(), op) {
+                (0, 2, _) => (packed?, Self::packed_input),
+                (1, 2, Op::FAdd | Op::FSub) => (O::V_PK_ADD_F32, Self::paired_input),
+                (1, 2, Op::FMul) => (O::V_PK_MUL_F32, Self::paired_input),
+                (1, 2, Op::Fma) => (O::V_PK_FMA_F32, Self::paired_input),
+                _ => return None,
+            };
+            let mut srcs: SmallVec<[Input; 3]> = args.iter().map(|&arg| input(self, arg)).collect();
             if op == Op::FSub {
                 srcs[1].neg ^= true;
                 srcs[1].neg_high ^= true;
             }
-            return Some(self.vector(packed.filter(|_| inst.ty == Type::V2F16)?, &srcs, Modifiers::default())[0]);
+            return Some(self.vector(opcode, &srcs, Modifiers::default())[0]);
         }
         if let Some(result) = self.on_scalar_unit(scalar.filter(|_| precision == 1), &args) {
             return Some(result);
@@ -137,7 +160,6 @@ impl Selector<'_> {
                 srcs[0] = [imm(0x3c00), imm(0x3f80_0000), Src::Imm(0x3ff << 52, 2)][precision].into();
                 row(Op::FMul)?.0[precision]
             }
-            Op::MinNum | Op::MaxNum if precision == 1 => self.third_extreme(value, &mut srcs).unwrap_or(vector[1]),
             Op::Fma | Op::FMad if precision == 1 => return Some(self.multiply_add(op, &args, &srcs)),
             Op::FMad if precision == 2 => return None,
             _ => vector[precision],
@@ -152,16 +174,6 @@ impl Selector<'_> {
         let opcode = opcode.filter(|&opcode| self.target.supports(opcode))?;
         let srcs: SmallVec<[Src; 3]> = args.iter().map(|&arg| self.get(arg)).collect();
         self.all_scalar(&srcs).then(|| self.s(opcode, srcs))
-    }
-
-    /// The three-operand instruction for a minimum of a minimum, or a maximum of a maximum.
-    fn third_extreme(&mut self, value: Value, srcs: &mut SmallVec<[Input; 3]>) -> Option<Opcode> {
-        let inst = self.def(value);
-        let (index, [a, b]) = (0..2).find_map(|index| Some((index, self.inner(inst.args[index], inst.op)?)))?;
-        let other = srcs[1 - index];
-        *srcs = [self.input(a), self.input(b), other].into();
-        self.fused.insert(value);
-        Some(if inst.op == Op::MinNum { O::V_MIN3_F32 } else { O::V_MAX3_F32 })
     }
 
     fn multiply_add(&mut self, op: Op, args: &[Value], srcs: &[Input]) -> Src {

@@ -6,9 +6,9 @@ use smallvec::SmallVec;
 use super::bits::Field;
 use super::memory::Site;
 use super::value::Dwords;
-use super::{Selector, Src, imm};
+use super::{Selector, Src};
 use crate::abi::{self, Input, Location, Place, Places};
-use crate::ir::{self, AddressSpace, Callee, CallingConv, Op, Param, ParamFlags, Type, Value};
+use crate::ir::{self, AddressSpace, Callee, CallingConv, Intrinsic, Op, Param, ParamFlags, Type, Value};
 use crate::mir::{Access, Bank, Class, Inst, Operand, Pseudo};
 use crate::{Diagnostic, Result};
 
@@ -23,10 +23,19 @@ pub fn dwords(param: &Param) -> u8 {
 impl Selector<'_> {
     /// Keeps the registers of the calling convention from the allocator.
     pub fn reserve_registers(&mut self) {
-        let is_call =
-            |value| matches!(self.def(value).op, Op::Call(id) if !matches!(self.ir.calls[id].callee, Callee::Asm(_)));
-        let has_calls = self.ir.insts().any(is_call);
-        let has_stack = has_calls || self.ir.insts().any(|value| matches!(self.def(value).op, Op::Alloca { .. }));
+        let mut has_objects = false;
+        for value in self.ir.insts() {
+            match self.def(value).op {
+                Op::Call(id) if matches!(self.ir.calls[id].callee, Callee::Asm(_)) => {}
+                Op::Call(_) => self.mir.frame.has_calls |= self.tail_call_register(value).is_none(),
+                Op::Intrinsic(Intrinsic::StackGrow | Intrinsic::StackSave | Intrinsic::StackRestore) => {
+                    self.mir.frame.is_dynamic = true;
+                }
+                Op::Alloca { .. } => has_objects = true,
+                _ => {}
+            }
+        }
+        let has_stack = has_objects || self.mir.frame.uses_stack_pointer();
         let resource = match self.mir.abi.get(Input::PrivateSegmentBuffer) {
             _ if abi::scratch_is_flat(self.target) => None,
             _ if !self.ir.conv.is_entry() => Some(abi::SCRATCH_RESOURCE),
@@ -34,12 +43,11 @@ impl Selector<'_> {
             // Out of the allocator's way and safe from callees. Afterwards it moves down next to the registers in use.
             _ => Some(isa::Reg::sgpr(84, 4)),
         };
-        self.mir.frame.has_calls = has_calls;
         self.mir.frame.resource = resource;
         self.mir.reserved.extend(resource.into_iter().chain([abi::STACK_POINTER]));
         if !self.ir.conv.is_entry() {
             self.mir.reserved.extend([abi::RETURN_ADDRESS, abi::FRAME_POINTER, abi::FAR_POINTER]);
-        } else if has_calls {
+        } else if self.mir.frame.uses_stack_pointer() {
             self.mir.reserved.push(abi::FRAME_POINTER);
         }
     }
@@ -190,37 +198,13 @@ impl Selector<'_> {
         Some(self.add64(Op::Add, base, Src::Imm(self.mir.abi.kernarg.implicit_offset.into(), 2)))
     }
 
-    pub fn alloca(&mut self, value: Value, bytes: u32, align: u32) -> Result<Src> {
-        // A callable function's frame is only as aligned as the stack, so the address is rounded up as it runs.
-        let slack = if self.ir.conv.is_entry() { 0 } else { align.saturating_sub(abi::STACK_ALIGN) };
-        let offset = self.mir.frame.fixed_bytes.checked_next_multiple_of(align - slack);
-        let end = offset
-            .and_then(|offset| offset.checked_add(bytes)?.checked_add(slack))
-            .filter(|&end| end <= abi::MAX_FRAME_BYTES);
-        let (Some(offset), Some(end)) = (offset, end) else {
-            return Err(Diagnostic::new(self.line, abi::FRAME_TOO_LARGE));
-        };
-        self.mir.frame.fixed_bytes = end;
-        let address = self.frame_address(value, offset + slack);
-        if slack == 0 {
-            return Ok(address);
-        }
-        self.allocas.remove(&value);
-        Ok(self.alu(Op::And, address, imm(align.wrapping_neg())))
-    }
-
-    /// The private pointer `value`, which points `offset` bytes into the frame.
-    fn frame_address(&mut self, value: Value, offset: u32) -> Src {
-        self.allocas.insert(value, offset);
-        let base = self.mir.frame_base().map_or(imm(0), |reg| self.copy_from(reg));
-        let base = self.alu(Op::LShr, base, imm(abi::stack_scale(self.target).trailing_zeros()));
-        self.alu(Op::Add, base, imm(offset))
-    }
-
     pub fn ret(&mut self, value: Value) -> Result<()> {
         let (conv, args) = (self.ir.conv, &self.def(value).args);
         if conv.is_entry() && args.is_empty() {
             self.push(Inst::new(Opcode::S_ENDPGM, &[]));
+            return Ok(());
+        }
+        if self.insts.last().is_some_and(|inst| inst.is(Pseudo::Return)) {
             return Ok(());
         }
         let (mut places, mut moves) = (Places::results(conv), Vec::new());

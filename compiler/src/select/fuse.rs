@@ -1,8 +1,9 @@
 //! Pairs of integer operations that are one instruction.
 
-use isa::Opcode;
+use isa::{Modifiers, Opcode};
 
 use super::bits::Field;
+use super::value::Dwords;
 use super::{Selector, Src, imm};
 use crate::ir::{Flags, Intrinsic, Op, Type, Value};
 
@@ -29,6 +30,15 @@ const PAIRS: &[(Op, Op, Opcode)] = &[
     (Op::UMax, Op::UMin, Opcode::V_MINMAX_U32),
 ];
 
+/// Likewise on 16 bits.
+const NARROW_PAIRS: &[(Op, Op, Opcode)] = &[
+    (Op::Add, Op::Mul, Opcode::V_MAD_U16),
+    (Op::SMin, Op::SMin, Opcode::V_MIN3_I16),
+    (Op::SMax, Op::SMax, Opcode::V_MAX3_I16),
+    (Op::UMin, Op::UMin, Opcode::V_MIN3_U16),
+    (Op::UMax, Op::UMax, Opcode::V_MAX3_U16),
+];
+
 impl Selector<'_> {
     /// Whether `value` is of this block and has one reader, which may therefore absorb it.
     pub fn is_foldable(&self, value: Value) -> bool {
@@ -47,42 +57,57 @@ impl Selector<'_> {
         let inst = self.def(value);
         let op = if inst.op == Op::PtrAdd { Op::Add } else { inst.op };
         let orders = [[inst.args[0], inst.args[1]], [inst.args[1], inst.args[0]]];
-        let result = orders[..1 + usize::from(op.is_commutative())].iter().find_map(|&[first, second]| {
-            match inst.ty.bits() {
-                _ if inst.ty.is_vector() => None,
-                64 => self.shift_add64(op, first, second),
-                _ => (self.bit_field(op, first, second))
-                    .or_else(|| self.clamp(op, first, second))
-                    .or_else(|| self.scalar_pair(op, first, second))
-                    .or_else(|| self.bit_select(op, first, second))
-                    .or_else(|| self.vector_pair(op, first, second)),
-            }
-        })?;
+        let fuse = |&[first, second]: &[Value; 2]| {
+            let special = match (inst.ty.bits(), inst.ty.is_vector()) {
+                (64, false) => self.shift_add64(op, first, second),
+                (32, false) => self.bit_field(op, first, second).or_else(|| self.clamp(op, first, second)),
+                _ => None,
+            };
+            (special.or_else(|| self.scalar_pair(op, first, second)))
+                .or_else(|| self.bit_select(op, first, second))
+                .or_else(|| self.vector_pair(op, first, second))
+        };
+        let result = orders[..1 + usize::from(op.is_commutative())].iter().find_map(fuse)?;
         self.fused.insert(value);
         Some(result)
     }
 
     fn vector_pair(&mut self, op: Op, first: Value, second: Value) -> Option<Src> {
-        PAIRS.iter().filter(|row| row.0 == op).find_map(|&(_, inner, opcode)| {
+        let ty = self.ir.ty(first);
+        let rows = match ty.bits() {
+            32 if ty == Type::V2I16 && op == Op::Add => &[(Op::Add, Op::Mul, Opcode::V_PK_MAD_U16)],
+            32 if !ty.is_vector() => PAIRS,
+            16 => NARROW_PAIRS,
+            _ => return None,
+        };
+        rows.iter().filter(|row| row.0 == op).find_map(|&(_, inner, opcode)| {
             let [a, b] = self.inner(first, inner).filter(|_| self.target.supports(opcode))?;
-            let ([a, b, c], inner_result) = ([a, b, second].map(|value| self.get(value)), self.get(first));
-            (!self.is_scalar(inner_result) && self.fits(opcode, &[a, b, c])).then(|| self.v(opcode, [a, b, c]))
+            let srcs = [a, b, second].map(|value| if ty.is_vector() { self.packed_input(value) } else { self.input(value) });
+            let inner_result = self.get(first);
+            (!self.is_scalar(inner_result) && self.fits(opcode, &srcs.map(|input| input.src))).then(|| self.vector(opcode, &srcs, Modifiers::default())[0])
         })
     }
 
     fn scalar_pair(&mut self, op: Op, first: Value, second: Value) -> Option<Src> {
-        let [x, constant] = self.inner(first, if op == Op::Add { Op::Shl } else { Op::Xor })?;
-        let opcode = match (op, self.ir.signed_constant(constant)?) {
-            (Op::Add, 1) => Opcode::S_LSHL1_ADD_U32,
-            (Op::Add, 2) => Opcode::S_LSHL2_ADD_U32,
-            (Op::Add, 3) => Opcode::S_LSHL3_ADD_U32,
-            (Op::Add, 4) => Opcode::S_LSHL4_ADD_U32,
-            (Op::And, -1) => Opcode::S_ANDN2_B32,
-            (Op::Or, -1) => Opcode::S_ORN2_B32,
-            (Op::Xor, -1) => Opcode::S_XNOR_B32,
-            _ => return None,
+        use Opcode as O;
+        let ty = self.ir.ty(first);
+        let wide = usize::from(ty.bits() > 32);
+        let (opcode, args) = if op == Op::Xor && self.ir.signed_constant(second) == Some(-1) {
+            let rows = [(Op::And, [O::S_NAND_B32, O::S_NAND_B64]), (Op::Or, [O::S_NOR_B32, O::S_NOR_B64]), (Op::Xor, [O::S_XNOR_B32, O::S_XNOR_B64])];
+            rows.into_iter().find_map(|(inner, opcodes)| Some((opcodes[wide], self.inner(first, inner)?)))?
+        } else {
+            let [x, constant] = self.inner(first, if op == Op::Add { Op::Shl } else { Op::Xor })?;
+            match (op, self.ir.signed_constant(constant)?) {
+                (Op::Add, amount @ 1..=4) if ty.bits() == 32 && !ty.is_vector() => {
+                    ([O::S_LSHL1_ADD_U32, O::S_LSHL2_ADD_U32, O::S_LSHL3_ADD_U32, O::S_LSHL4_ADD_U32][amount as usize - 1], [x, second])
+                }
+                (Op::And, -1) => ([O::S_ANDN2_B32, O::S_ANDN2_B64][wide], [second, x]),
+                (Op::Or, -1) => ([O::S_ORN2_B32, O::S_ORN2_B64][wide], [second, x]),
+                (Op::Xor, -1) => ([O::S_XNOR_B32, O::S_XNOR_B64][wide], [second, x]),
+                _ => return None,
+            }
         };
-        let srcs = if op == Op::Add { [x, second] } else { [second, x] }.map(|value| self.get(value));
+        let srcs = args.map(|value| self.get(value));
         (self.all_scalar(&srcs) && self.target.supports(opcode)).then(|| self.s(opcode, srcs))
     }
 
@@ -137,7 +162,11 @@ impl Selector<'_> {
             _ => None,
         })?;
         let srcs = srcs.map(|value| self.get(value));
-        (!self.all_scalar(&srcs)).then(|| self.v(Opcode::V_BFI_B32, srcs))
+        if self.all_scalar(&srcs) {
+            return None;
+        }
+        let dwords: Dwords = (0..srcs[0].size()).map(|at| self.v(Opcode::V_BFI_B32, srcs.map(|src| self.dword(src, at)))).collect();
+        Some(self.join(&dwords))
     }
 
     fn are_complements(&self, a: Value, b: Value) -> bool {

@@ -101,18 +101,21 @@ impl Selector<'_> {
         let Row(_, vector, narrow, packed) = row(op)?;
         let saturates = matches!(op, Op::UAddSat | Op::USubSat | Op::SAddSat | Op::SSubSat);
         let mods = Modifiers { flags: if saturates { Flags::CLAMP } else { Flags::empty() }, ..Modifiers::default() };
+        if let Some(result) = (inst.ty != Type::I1).then(|| self.fuse(value)).flatten() {
+            return Some(result);
+        }
         let [a, b] = self.args(value);
         Some(match (inst.ty.bits(), op) {
             (1, _) => self.mask_logic(value)?,
             (64, Op::And | Op::Or | Op::Xor) => self.logic64(op, a, b),
-            (64, Op::Add | Op::Sub) if !inst.ty.is_vector() => self.fuse(value).unwrap_or_else(|| self.add64(op, a, b)),
+            (64, Op::Add | Op::Sub) if !inst.ty.is_vector() => self.add64(op, a, b),
             (64, _) if is_shift(op) && !inst.ty.is_vector() => self.shift64(op, a, self.dword(b, 0)),
             (32, _) if inst.ty == Type::V2I16 && packed.is_some() => {
                 let srcs = [0, 1].map(|index| self.packed_input(inst.args[index]));
                 self.vector(packed?, &in_vector_order(op, srcs[0], srcs[1]), mods)[0]
             }
             (32, _) if saturates => self.vector(self.with_carry_if_needed(vector), &[a.into(), b.into()], mods)[0],
-            (32, _) => self.fuse(value).unwrap_or_else(|| self.alu(op, a, b)),
+            (32, _) => self.alu(op, a, b),
             (..32, Op::And | Op::Or | Op::Xor) => self.alu(op, a, b),
             (16, _) if self.all_scalar(&[a, b]) && !saturates => self.widened(value),
             (16, _) => self.vector(narrow?, &in_vector_order(op, a.into(), b.into()), mods)[0],

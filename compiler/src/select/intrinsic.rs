@@ -15,9 +15,15 @@ use crate::mir::{Class, Inst, InstFlags, Operand, RegFlags};
 const TRAP: i64 = 2;
 const DEBUG_TRAP: i64 = 3;
 
+/// `sendmsg(MSG_RTN_GET_REALTIME)`.
+const GET_REAL_TIME: i64 = 0x83;
+/// `hwreg(HW_REG_SHADER_CYCLES, 0, 20)`, and gfx12's `hwreg(HW_REG_SHADER_CYCLES_LO)`, whose high half is the next.
+const SHORT_CYCLES: i64 = 0x981d;
+const CYCLES_LOW: i64 = 0xf81d;
+
 impl Selector<'_> {
     pub fn intrinsic(&mut self, value: Value, intrinsic: Intrinsic) -> Option<Src> {
-        let first = self.insts.len();
+        let (first, named) = (self.insts.len(), || intrinsic.info().opcodes.first().copied());
         let result = match intrinsic {
             I::WorkitemIdX => self.preloaded(Preloaded::WorkitemIdX).unwrap_or(imm(0)),
             I::WorkitemIdY => self.preloaded(Preloaded::WorkitemIdY).unwrap_or(imm(0)),
@@ -37,11 +43,22 @@ impl Selector<'_> {
                 Src::Reg(self.define(Class::scalar(2), O::S_MOV_B64, &[aperture.into()]).slice(1, 1))
             }
             I::DivScale | I::DivFmas | I::Class => self.float_intrinsic(value, intrinsic)?,
+            I::FMed3 => self.fuse_float(value).or_else(|| self.tabulated(value, intrinsic))?,
             I::FmaDenormal => self.float(value, Op::Fma)?,
             I::MadU64U32 | I::MadI64I32 => {
                 let srcs: [Src; 3] = self.args(value);
                 self.v(if intrinsic == I::MadU64U32 { O::V_MAD_U64_U32 } else { O::V_MAD_I64_I32 }, srcs)
             }
+            I::CvtF32Fp8 | I::CvtF32Bf8 | I::CvtPkF32Fp8 | I::CvtPkF32Bf8 => self.widen_bytes(value, named()?)?,
+            I::CvtPkFp8F32 | I::CvtPkBf8F32 => self.narrow_to_bytes(value, named()?, 2)?,
+            I::CvtSrFp8F32 | I::CvtSrBf8F32 => self.narrow_to_bytes(value, named()?, 4)?,
+            I::Permlane16Swap | I::Permlane32Swap => self.swap_lanes(value, named()?)?,
+            I::StackGrow | I::StackSave | I::StackRestore => self.move_stack(value, intrinsic)?,
+            I::GlobalLoadLds | I::LoadToLds => return self.global_to_lds(value),
+            I::DsReadTr4 | I::DsReadTr6 | I::DsReadTr8 | I::DsReadTr16 | I::GlobalLoadTr64 | I::GlobalLoadTr128 => {
+                return self.transposing_load(value, named()?);
+            }
+            I::CycleCounter | I::SteadyCounter | I::SendMsgRtn => self.clock(value, intrinsic)?,
             I::SBufferLoad => self.scalar_buffer_load(value)?,
             I::Export | I::ExportCompressed => self.export(value, intrinsic == I::ExportCompressed)?,
             _ => (self.on_dwords(value, intrinsic))
@@ -117,6 +134,38 @@ impl Selector<'_> {
     fn effect(&mut self, opcode: Opcode, operands: &[Operand]) -> Src {
         self.push(Inst { flags: InstFlags::SIDE_EFFECTS, ..Inst::new(opcode, operands) });
         Src::Undef(0)
+    }
+
+    /// Emits a scalar instruction that reads the state of the machine, and so stays in its place.
+    fn sample(&mut self, opcode: Opcode, size: u8, operand: Option<i64>) -> Src {
+        let result = self.define(Class::scalar(size), opcode, operand.map(Operand::Imm).as_slice());
+        self.last().flags |= InstFlags::SIDE_EFFECTS;
+        Src::Reg(result)
+    }
+
+    /// The counters of cycles and of real time, and the messages that ask for such things.
+    fn clock(&mut self, value: Value, intrinsic: Intrinsic) -> Option<Src> {
+        Some(match intrinsic {
+            I::SendMsgRtn => {
+                let ([message], size) = (self.args(value), self.ir.ty(value).dwords() as usize);
+                let opcode = *[O::S_SENDMSG_RTN_B32, O::S_SENDMSG_RTN_B64].get(size - 1)?;
+                self.sample(opcode, size as u8, Some(message.constant().filter(|message| (0..256).contains(message))?))
+            }
+            I::SteadyCounter if self.target.supports(O::S_MEMREALTIME) => self.sample(O::S_MEMREALTIME, 2, None),
+            I::SteadyCounter => self.sample(O::S_SENDMSG_RTN_B64, 2, Some(GET_REAL_TIME)),
+            _ if self.target.generation() >= Generation::Gfx12 => {
+                // If the high half changed in between, the low one has just wrapped.
+                let [before, low, high] = [1, 0, 1].map(|half| self.sample(O::S_GETREG_B32, 1, Some(CYCLES_LOW + half)));
+                self.s(O::S_CMP_EQ_U32, [before, high]);
+                let low = self.s(O::S_CSELECT_B32, [low, imm(0)]);
+                self.join(&[low, high])
+            }
+            _ if self.target.has(Feature::Gfx10_3Insts) => {
+                let low = self.sample(O::S_GETREG_B32, 1, Some(SHORT_CYCLES));
+                self.join(&[low, imm(0)])
+            }
+            _ => self.sample(O::S_MEMTIME, 2, None),
+        })
     }
 
     fn program_control(&mut self, value: Value, intrinsic: Intrinsic) -> Option<Src> {

@@ -4,8 +4,8 @@ use isa::{Flags, Form, Generation, Opcode as O, Opcode};
 
 use super::value::Dwords;
 use super::{Selector, Src, imm};
-use crate::ir::{Intrinsic as I, Intrinsic, Op, Type, Value};
-use crate::mir::{Class, InstFlags, Operand};
+use crate::ir::{Intrinsic as I, Intrinsic, Type, Value};
+use crate::mir::{Class, InstFlags, Operand, RegFlags};
 
 impl Selector<'_> {
     pub fn across_lanes(&mut self, value: Value, intrinsic: Intrinsic) -> Option<Src> {
@@ -29,11 +29,7 @@ impl Selector<'_> {
 
     fn ballot(&mut self, value: Value) -> Src {
         let (condition, [mask]) = (self.def(value).args[0], self.args(value));
-        // A vector comparison writes zeros for the lanes that are inactive as it runs.
-        let is_exact = matches!(self.def(condition).op, Op::ICmp(_) | Op::FCmp(_))
-            && self.uses[condition].block == self.block.into()
-            && self.uniformity.is_divergent(condition)
-            && self.def(condition).args.iter().any(|&arg| self.values[arg].is_some_and(|src| !self.is_scalar(src)));
+        let is_exact = self.vector_conditions.contains(condition) && self.uses[condition].block == self.block.into();
         let active = if is_exact { mask } else { self.active(mask) };
         let bits = self.join(&[active, imm(0)]);
         self.part(bits, 0, self.ir.ty(value).dwords() as u8)
@@ -110,12 +106,31 @@ impl Selector<'_> {
                 self.last().mods.op_sel = (constant(self, 4)? | constant(self, 5)? << 1) as u8;
                 result
             }
+            I::Permlane16Var | I::PermlaneX16Var => {
+                let operands = [vgpr(self, 1).into(), vgpr(self, 2).into(), Operand::tied(vgpr(self, 0))];
+                let result = self.convergent(Class::vector(1), intrinsic.info().opcodes[0], &operands);
+                self.last().mods.op_sel = (constant(self, 3)? | constant(self, 4)? << 1) as u8;
+                result
+            }
             I::Permlane64 => {
                 let operands = [vgpr(self, 0).into()];
                 self.convergent(Class::vector(1), O::V_PERMLANE64_B32, &operands)
             }
             _ => return None,
         })
+    }
+
+    /// Exchanges some lanes of one value with others of a second, in place.
+    pub fn swap_lanes(&mut self, value: Value, opcode: Opcode) -> Option<Src> {
+        let [a, b, fetches_inactive, bounded] = self.args(value);
+        let (a, b, second) = (self.vgpr(a), self.vgpr(b), self.mir.new_reg(Class::vector(1)));
+        let operands = [Operand::def(second), Operand::tied(a), Operand::Reg(b, RegFlags::IMPLICIT | RegFlags::tied_to(1))];
+        let first = self.convergent(Class::vector(1), opcode, &operands);
+        let inst = self.last();
+        inst.mods.flags.set(Flags::FI, fetches_inactive.constant()? != 0);
+        inst.mods.flags.set(Flags::BOUND_CTRL, bounded.constant()? != 0);
+        inst.form = if inst.mods.flags.is_empty() { Form::Plain } else { Form::E64 };
+        Some(self.fields(&[first, Src::Reg(second)]))
     }
 
     fn permuted(&mut self, form: Form, operands: &[Operand], control: u32) -> Option<Src> {

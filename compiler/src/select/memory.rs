@@ -40,7 +40,7 @@ impl Selector<'_> {
         Access { object: (how.object != 0).then_some(how.object.into()), pointer, base, ..Access::new(space, how, bytes) }
     }
 
-    fn site(&mut self, pointer: Value, how: ir::Access, ty: Type) -> Option<Site> {
+    pub fn site(&mut self, pointer: Value, how: ir::Access, ty: Type) -> Option<Site> {
         Some(Site { address: self.address(pointer)?, access: self.access(pointer, how, ty.bytes()) })
     }
 
@@ -91,7 +91,7 @@ impl Selector<'_> {
     }
 
     /// An operand that must be scalar. One in vector registers stays there, for a waterfall loop to read.
-    fn scalar_operand(&mut self, src: Src, inst: &mut Inst) -> Operand {
+    pub fn scalar_operand(&mut self, src: Src, inst: &mut Inst) -> Operand {
         if self.is_scalar(src) {
             return self.sgpr(src).into();
         }

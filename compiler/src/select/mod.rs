@@ -11,10 +11,12 @@ mod address;
 mod asm;
 mod bits;
 mod buffer;
+mod bytes;
 mod call;
 mod condition;
 mod control;
 mod emit;
+mod extreme;
 mod float;
 mod function;
 mod fuse;
@@ -25,6 +27,8 @@ mod matrix;
 mod memory;
 mod opcodes;
 mod scalar_load;
+mod stack;
+mod staging;
 mod value;
 
 use std::fmt::Display;
@@ -82,6 +86,8 @@ struct Selector<'a> {
     /// Narrow values whose dword is known to be filled with zeros, or with their sign.
     zero_extended: EntitySet<Value>,
     sign_extended: EntitySet<Value>,
+    /// Conditions that a vector comparison made. Their masks are zero for the lanes that were inactive then.
+    vector_conditions: EntitySet<Value>,
     /// Values whose instruction has absorbed an operand.
     fused: EntitySet<Value>,
     /// The frame offsets of the pointers that have a constant one.
@@ -138,6 +144,7 @@ impl<'a> Selector<'a> {
             pieces: Vec::new(),
             zero_extended: EntitySet::new(),
             sign_extended: EntitySet::new(),
+            vector_conditions: EntitySet::new(),
             fused: EntitySet::new(),
             allocas: FxHashMap::default(),
             entry_copies: Vec::new(),
@@ -216,7 +223,7 @@ impl<'a> Selector<'a> {
             Op::BuildVector => self.build_vector(value),
             Op::ExtractElement => self.extract_element(value),
             Op::ICmp(_) | Op::FCmp(_) => self.compare(value),
-            Op::Select => self.select(value),
+            Op::Select => self.legacy_extreme(value).or_else(|| self.select(value)),
             Op::UAddOverflow | Op::USubOverflow | Op::AddCarry | Op::SubBorrow => self.carry(value),
             Op::Ctpop | Op::BitReverse | Op::FShr => self.bitwise(value),
             Op::FNeg | Op::FAbs => self.sign(value),
@@ -230,7 +237,7 @@ impl<'a> Selector<'a> {
             Op::Matrix(opcode) => self.matrix(value, opcode),
             Op::Buffer(buffer) => self.buffer(value, buffer),
             Op::Intrinsic(intrinsic) => self.intrinsic(value, intrinsic),
-            op if inst.ty.is_float() => self.float(value, op),
+            op if inst.ty.is_float() => self.fuse_float(value).or_else(|| self.float(value, op)),
             _ => self.binary(value),
         }
     }
