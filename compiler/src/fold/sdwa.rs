@@ -26,7 +26,8 @@ pub fn run(function: &mut Function, target: &Target) {
             // The position of the instruction in this block that computes an operand for `inst` alone.
             let feeder = |earlier: &[Inst], operand: Operand| {
                 let vreg = operand.reg()?.vreg().filter(|&vreg| readers[vreg] == 1)?;
-                Some(writer[vreg] as usize).filter(|&at| earlier.get(at).is_some_and(|inst| inst.defs().next() == operand.reg()))
+                Some(writer[vreg] as usize)
+                    .filter(|&at| earlier.get(at).is_some_and(|inst| inst.defs().next() == operand.reg()))
             };
             if let Some(from) = shifts_up(inst).and_then(|operand| feeder(earlier, operand))
                 && !target.has(Feature::Gfx940Insts)
@@ -42,7 +43,9 @@ pub fn run(function: &mut Function, target: &Target) {
             for source in 0..2.min(inst.operands.len().saturating_sub(1)) {
                 let Some(from) = feeder(earlier, inst.operands[1 + source]) else { continue };
                 let Some((whole, selector, signed)) = extraction(function, &earlier[from]) else { continue };
-                let extends = |inst: &Inst| inst.opcode().is_some_and(|opcode| !opcode.info().operands()[1 + source].ty.is_float());
+                let extends = |inst: &Inst| {
+                    inst.opcode().is_some_and(|opcode| !opcode.info().operands()[1 + source].ty.is_float())
+                };
                 if (!signed || extends(inst)) && convert(function, inst, target) {
                     inst.operands[1 + source] = whole.into();
                     *[&mut inst.mods.src0_sel, &mut inst.mods.src1_sel][source] = selector;
@@ -59,7 +62,8 @@ pub fn run(function: &mut Function, target: &Target) {
 }
 
 fn shifts_up(inst: &Inst) -> Option<Operand> {
-    (inst.is(O::V_LSHLREV_B32) && inst.form == Form::Plain && inst.operands[1] == Operand::Imm(16)).then(|| inst.operands[2])
+    (inst.is(O::V_LSHLREV_B32) && inst.form == Form::Plain && inst.operands[1] == Operand::Imm(16))
+        .then(|| inst.operands[2])
 }
 
 /// The VGPR that an instruction takes a byte or half of, the selector for that, and whether it extends the sign.
@@ -92,7 +96,9 @@ fn convert(function: &Function, inst: &mut Inst, target: &Target) -> bool {
         Operand::Imm(bits) => !is_first && isa::is_inline_constant(bits, info.ty, target),
         _ => false,
     };
-    let is_plain = matches!(inst.form, Form::Plain | Form::E64) && inst.mods.omod | inst.mods.op_sel == 0 && !inst.has_operand(RegFlags::TIED);
+    let is_plain = matches!(inst.form, Form::Plain | Form::E64)
+        && inst.mods.omod | inst.mods.op_sel == 0
+        && !inst.has_operand(RegFlags::TIED);
     if is_plain && inst.flags.is_empty() && infos.iter().zip(&inst.operands).all(fits) {
         inst.form = Form::Sdwa;
         (inst.mods.dst_sel, inst.mods.src0_sel) = (DWORD, DWORD);

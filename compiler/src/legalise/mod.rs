@@ -106,6 +106,7 @@ fn context<'a>(function: &Function, target: &'a Target, options: &Options) -> Co
 fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
     match expr.op {
         Op::Br | Op::CondBr | Op::Unreachable | Op::Alloca { .. } | Op::ExtractValue(_) | Op::Fence(_) => None,
+        Op::Matrix(_) => None,
         Op::Ret | Op::Call(_) => abi::lower(expr),
         Op::Load(_) | Op::Store(_) | Op::Buffer(_) => memory::lower(expr),
         Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::GlobalAtomicFAdd => atomic::lower(expr),

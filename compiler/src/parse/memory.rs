@@ -243,7 +243,8 @@ impl Parser<'_> {
         let mut pointer = if known.is_some() && self.function.layout.len() == 1 {
             self.emit(Op::Alloca { size, align_log2 }, private, &[])
         } else {
-            let mut operands = [size, 1 << align_log2.min(30)].map(|bytes| self.function.make_constant(Type::I32, bytes.into()));
+            let mut operands =
+                [size, 1 << align_log2.min(30)].map(|bytes| self.function.make_constant(Type::I32, bytes.into()));
             if let Some(count) = count.filter(|_| known.is_none()) {
                 let from = self.function.ty(count);
                 self.require(token, from.is_int() && !from.is_vector())?;

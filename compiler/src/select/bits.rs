@@ -214,6 +214,7 @@ impl Selector<'_> {
         }
         let bytes = |first: u32| first | (first + 1) << 8;
         let selector = bytes(4 + high.offset / 8) << 16 | bytes(low.offset / 8);
-        (!low.clean && self.target.generation() >= Generation::Gfx9).then(|| self.v(Opcode::V_PERM_B32, [high.dword, low.dword, imm(selector)]))
+        (!low.clean && self.target.generation() >= Generation::Gfx9)
+            .then(|| self.v(Opcode::V_PERM_B32, [high.dword, low.dword, imm(selector)]))
     }
 }

@@ -100,7 +100,18 @@ impl Selector<'_> {
         let inst = self.def(condition);
         // The instruction that made a carry stands for it.
         let maker = if inst.op == Op::ExtractValue(1) { inst.args[0] } else { condition };
-        self.scc == Some(maker) || self.compare_in_scc(condition)
+        self.scc == Some(maker) || self.compare_in_scc(condition) || self.bit_in_scc(condition)
+    }
+
+    fn bit_in_scc(&mut self, condition: Value) -> bool {
+        if self.def(condition).op == Op::Trunc {
+            let [src] = self.args(condition);
+            if self.is_scalar(src) {
+                self.s(O::S_BITCMP1_B32, [self.dword(src, 0), imm(0)]);
+                self.scc = Some(condition);
+            }
+        }
+        self.scc == Some(condition)
     }
 
     /// Puts a condition that is the same in all lanes into `scc`.
@@ -199,7 +210,9 @@ impl Selector<'_> {
     }
 
     fn chooses_on_scalar_unit(&self, condition: Value, a: Src, b: Src) -> bool {
-        self.all_scalar(&[a, b]) && !self.uniformity.is_divergent(condition) && !self.vector_conditions.contains(condition)
+        self.all_scalar(&[a, b])
+            && !self.uniformity.is_divergent(condition)
+            && !self.vector_conditions.contains(condition)
     }
 
     /// `a` where the condition holds, and `b` elsewhere.

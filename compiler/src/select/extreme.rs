@@ -56,26 +56,38 @@ impl Selector<'_> {
         let bounds = self.number(low).zip(self.number(high)).filter(|(low, high)| low <= high)?;
         // Like the maximum, the clamp turns a NaN into 0.
         if bounds.0.to_bits() == 0 && bounds.1 == 1.0 && self.ir.attributes.get("amdgpu-dx10-clamp") != Some("false") {
-            let clamp = |inst: &mut Inst, info: &isa::OpInfo| info.takes_clamp().then(|| inst.mods.flags |= Flags::CLAMP);
+            let clamp =
+                |inst: &mut Inst, info: &isa::OpInfo| info.takes_clamp().then(|| inst.mods.flags |= Flags::CLAMP);
             return self.modify_output(x, clamp).or_else(|| {
                 let opcodes = [O::V_MAX_F16, O::V_MAX_F32, O::V_MAX_F64];
-                let (opcode, x) = if inst.ty.is_vector() { (O::V_PK_MAX_F16, self.packed_input(x)) } else { (opcodes[precision(inst.ty)?], self.input(x)) };
+                let (opcode, x) = if inst.ty.is_vector() {
+                    (O::V_PK_MAX_F16, self.packed_input(x))
+                } else {
+                    (opcodes[precision(inst.ty)?], self.input(x))
+                };
                 Some(self.vector(opcode, &[x, x], Modifiers { flags: Flags::CLAMP, ..Modifiers::default() })[0])
             });
         }
-        let opcode = *[O::V_MED3_F16, O::V_MED3_F32].get(precision(inst.ty)?).filter(|&&opcode| self.target.supports(opcode))?;
+        let opcode =
+            *[O::V_MED3_F16, O::V_MED3_F32].get(precision(inst.ty)?).filter(|&&opcode| self.target.supports(opcode))?;
         let srcs = [x, low, high].map(|value| self.input(value));
-        (!inst.ty.is_vector() && self.fits(opcode, &srcs.map(|input| input.src))).then(|| self.vector(opcode, &srcs, Modifiers::default())[0])
+        (!inst.ty.is_vector() && self.fits(opcode, &srcs.map(|input| input.src)))
+            .then(|| self.vector(opcode, &srcs, Modifiers::default())[0])
     }
 
     fn triple(&mut self, value: Value) -> Option<Src> {
         let inst = self.def(value);
         let opcode = |&(_, _, half, single, packed): &(Op, Op, Opcode, Opcode, Option<Opcode>)| {
-            let opcode = [(Type::F16, Some(half)), (Type::F32, Some(single)), (Type::V2F16, packed)].into_iter().find(|row| row.0 == inst.ty)?.1;
+            let opcode = [(Type::F16, Some(half)), (Type::F32, Some(single)), (Type::V2F16, packed)]
+                .into_iter()
+                .find(|row| row.0 == inst.ty)?
+                .1;
             opcode.filter(|&opcode| self.target.supports(opcode))
         };
         let mut rows = TRIPLES.iter().filter(|row| row.0 == inst.op).filter_map(|row| Some((row.1, opcode(row)?)));
-        let pair = |(inner, opcode)| (0..2).find_map(|at| self.inner(inst.args[at], inner).map(|[a, b]| (opcode, [a, b, inst.args[1 - at]])));
+        let pair = |(inner, opcode)| {
+            (0..2).find_map(|at| self.inner(inst.args[at], inner).map(|[a, b]| (opcode, [a, b, inst.args[1 - at]])))
+        };
         // gfx950 has the three-operand instructions alone.
         let alone = |(_, opcode)| (opcode, [inst.args[0], inst.args[1], inst.args[1]]);
         let lacks_pair = matches!(inst.op, Op::Minimum | Op::Maximum) && !self.target.supports(O::V_MINIMUM_F32);
@@ -88,27 +100,56 @@ impl Selector<'_> {
     /// in IEEE mode.
     fn scaled(&mut self, value: Value) -> Option<Src> {
         let inst = self.def(value);
-        let ignores_zero_sign = inst.flags.contains(ir::Flags::NSZ) || self.ir.attributes.is_true("no-signed-zeros-fp-math");
+        let ignores_zero_sign =
+            inst.flags.contains(ir::Flags::NSZ) || self.ir.attributes.is_true("no-signed-zeros-fp-math");
         let factor = self.number(inst.args[1]).filter(|_| ignores_zero_sign && !inst.ty.is_vector())?;
         let omod = [2.0, 4.0, 0.5].iter().position(|&known| known == factor)? as u8 + 1;
         if self.ir.ieee_mode() || self.ir.attributes.denormals(inst.ty).outputs {
             return None;
         }
         self.modify_output(inst.args[0], |inst, info| {
-            (info.takes_omod() && inst.mods.omod == 0 && !inst.mods.flags.contains(Flags::CLAMP)).then(|| inst.mods.omod = omod)
+            (info.takes_omod() && inst.mods.omod == 0 && !inst.mods.flags.contains(Flags::CLAMP))
+                .then(|| inst.mods.omod = omod)
         })
     }
 
     /// Changes the instruction that computes a value for one reader alone.
-    fn modify_output(&mut self, value: Value, modify: impl FnOnce(&mut Inst, &isa::OpInfo) -> Option<()>) -> Option<Src> {
+    fn modify_output(
+        &mut self,
+        value: Value,
+        modify: impl FnOnce(&mut Inst, &isa::OpInfo) -> Option<()>,
+    ) -> Option<Src> {
         use Op::*;
-        let is_arithmetic = matches!(self.def(value).op, FAdd | FSub | FMul | Fma | FMad | MinNum | MaxNum | Canonicalize | Floor | Ceil | FTrunc | RoundEven | Ldexp | FpExt | FpTrunc | SiToFp | UiToFp);
+        let is_arithmetic = matches!(
+            self.def(value).op,
+            FAdd | FSub
+                | FMul
+                | Fma
+                | FMad
+                | MinNum
+                | MaxNum
+                | Canonicalize
+                | Floor
+                | Ceil
+                | FTrunc
+                | RoundEven
+                | Ldexp
+                | FpExt
+                | FpTrunc
+                | SiToFp
+                | UiToFp
+                | Intrinsic(ir::Intrinsic::FMed3)
+        );
         let (target, Src::Reg(reg)) = (self.target, self.get(value)) else { return None };
         let is_alone = is_arithmetic && self.is_foldable(value);
         let inst = self.insts.iter_mut().rev().take(REACH).find(|inst| is_alone && inst.defs().next() == Some(reg))?;
         let (opcode, info) = inst.opcode().and_then(|opcode| Some((opcode, target.info(opcode)?)))?;
-        let is_literal = |(operand, info): (&crate::mir::Operand, &isa::OperandInfo)| operand.imm().is_some_and(|bits| !isa::is_inline_constant(bits, info.ty, target));
-        if !target.supports_form(opcode, Form::E64) || !target.has(isa::Feature::Vop3Literal) && inst.operands.iter().zip(info.operands()).any(is_literal) {
+        let is_literal = |(operand, info): (&crate::mir::Operand, &isa::OperandInfo)| {
+            operand.imm().is_some_and(|bits| !isa::is_inline_constant(bits, info.ty, target))
+        };
+        if !target.supports_form(opcode, Form::E64)
+            || !target.has(isa::Feature::Vop3Literal) && inst.operands.iter().zip(info.operands()).any(is_literal)
+        {
             return None;
         }
         modify(inst, info)?;

@@ -217,8 +217,7 @@ impl Selector<'_> {
         }
         let input = |index: usize| {
             let (value, neg, abs) = self.peel(args[index], true);
-            // These instructions keep the absolute value where packed ones keep the sign of the high half.
-            let plain = Input { neg, neg_high: abs, ..self.get(value).into() };
+            let plain = Input { neg, abs, ..self.get(value).into() };
             let half = is_widened(self, value).then(|| self.field(self.def(value).args[0], 16));
             match half {
                 Some(Field { dword: src @ Src::Reg(_), offset: offset @ (0 | 16), .. }) => {

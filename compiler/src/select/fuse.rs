@@ -66,6 +66,7 @@ impl Selector<'_> {
             (special.or_else(|| self.scalar_pair(op, first, second)))
                 .or_else(|| self.bit_select(op, first, second))
                 .or_else(|| self.vector_pair(op, first, second))
+                .or_else(|| self.wide_multiply_add(op, first, second))
         };
         let result = orders[..1 + usize::from(op.is_commutative())].iter().find_map(fuse)?;
         self.fused.insert(value);
@@ -82,10 +83,25 @@ impl Selector<'_> {
         };
         rows.iter().filter(|row| row.0 == op).find_map(|&(_, inner, opcode)| {
             let [a, b] = self.inner(first, inner).filter(|_| self.target.supports(opcode))?;
-            let srcs = [a, b, second].map(|value| if ty.is_vector() { self.packed_input(value) } else { self.input(value) });
+            let srcs =
+                [a, b, second].map(|value| if ty.is_vector() { self.packed_input(value) } else { self.input(value) });
             let inner_result = self.get(first);
-            (!self.is_scalar(inner_result) && self.fits(opcode, &srcs.map(|input| input.src))).then(|| self.vector(opcode, &srcs, Modifiers::default())[0])
+            (!self.is_scalar(inner_result) && self.fits(opcode, &srcs.map(|input| input.src)))
+                .then(|| self.vector(opcode, &srcs, Modifiers::default())[0])
         })
+    }
+
+    /// The 64-bit multiply-add is as quick as a 32-bit product alone.
+    fn wide_multiply_add(&mut self, op: Op, first: Value, second: Value) -> Option<Src> {
+        let [a, b] = self.inner(first, Op::Mul).filter(|_| op == Op::Add && self.ir.ty(first) == Type::I32)?;
+        let [product, a, b, addend] = [first, a, b, second].map(|value| self.get(value));
+        if self.is_scalar(product) || self.target.generation() < isa::Generation::Gfx9 {
+            return None;
+        }
+        let addend = addend.constant().map_or_else(|| self.join(&[addend, Src::Undef(1)]), |bits| Src::Imm(bits, 2));
+        let wide =
+            self.fits(Opcode::V_MAD_U64_U32, &[a, b, addend]).then(|| self.v(Opcode::V_MAD_U64_U32, [a, b, addend]))?;
+        Some(self.dword(wide, 0))
     }
 
     fn scalar_pair(&mut self, op: Op, first: Value, second: Value) -> Option<Src> {
@@ -93,14 +109,20 @@ impl Selector<'_> {
         let ty = self.ir.ty(first);
         let wide = usize::from(ty.bits() > 32);
         let (opcode, args) = if op == Op::Xor && self.ir.signed_constant(second) == Some(-1) {
-            let rows = [(Op::And, [O::S_NAND_B32, O::S_NAND_B64]), (Op::Or, [O::S_NOR_B32, O::S_NOR_B64]), (Op::Xor, [O::S_XNOR_B32, O::S_XNOR_B64])];
+            let rows = [
+                (Op::And, [O::S_NAND_B32, O::S_NAND_B64]),
+                (Op::Or, [O::S_NOR_B32, O::S_NOR_B64]),
+                (Op::Xor, [O::S_XNOR_B32, O::S_XNOR_B64]),
+            ];
             rows.into_iter().find_map(|(inner, opcodes)| Some((opcodes[wide], self.inner(first, inner)?)))?
         } else {
             let [x, constant] = self.inner(first, if op == Op::Add { Op::Shl } else { Op::Xor })?;
             match (op, self.ir.signed_constant(constant)?) {
-                (Op::Add, amount @ 1..=4) if ty.bits() == 32 && !ty.is_vector() => {
-                    ([O::S_LSHL1_ADD_U32, O::S_LSHL2_ADD_U32, O::S_LSHL3_ADD_U32, O::S_LSHL4_ADD_U32][amount as usize - 1], [x, second])
-                }
+                (Op::Add, amount @ 1..=4) if ty.bits() == 32 && !ty.is_vector() => (
+                    [O::S_LSHL1_ADD_U32, O::S_LSHL2_ADD_U32, O::S_LSHL3_ADD_U32, O::S_LSHL4_ADD_U32]
+                        [amount as usize - 1],
+                    [x, second],
+                ),
                 (Op::And, -1) => ([O::S_ANDN2_B32, O::S_ANDN2_B64][wide], [second, x]),
                 (Op::Or, -1) => ([O::S_ORN2_B32, O::S_ORN2_B64][wide], [second, x]),
                 (Op::Xor, -1) => ([O::S_XNOR_B32, O::S_XNOR_B64][wide], [second, x]),
@@ -165,7 +187,8 @@ impl Selector<'_> {
         if self.all_scalar(&srcs) {
             return None;
         }
-        let dwords: Dwords = (0..srcs[0].size()).map(|at| self.v(Opcode::V_BFI_B32, srcs.map(|src| self.dword(src, at)))).collect();
+        let dwords: Dwords =
+            (0..srcs[0].size()).map(|at| self.v(Opcode::V_BFI_B32, srcs.map(|src| self.dword(src, at)))).collect();
         Some(self.join(&dwords))
     }
 

@@ -155,7 +155,8 @@ impl Selector<'_> {
             I::SteadyCounter => self.sample(O::S_SENDMSG_RTN_B64, 2, Some(GET_REAL_TIME)),
             _ if self.target.generation() >= Generation::Gfx12 => {
                 // If the high half changed in between, the low one has just wrapped.
-                let [before, low, high] = [1, 0, 1].map(|half| self.sample(O::S_GETREG_B32, 1, Some(CYCLES_LOW + half)));
+                let [before, low, high] =
+                    [1, 0, 1].map(|half| self.sample(O::S_GETREG_B32, 1, Some(CYCLES_LOW + half)));
                 self.s(O::S_CMP_EQ_U32, [before, high]);
                 let low = self.s(O::S_CSELECT_B32, [low, imm(0)]);
                 self.join(&[low, high])

@@ -124,7 +124,8 @@ impl Selector<'_> {
     pub fn swap_lanes(&mut self, value: Value, opcode: Opcode) -> Option<Src> {
         let [a, b, fetches_inactive, bounded] = self.args(value);
         let (a, b, second) = (self.vgpr(a), self.vgpr(b), self.mir.new_reg(Class::vector(1)));
-        let operands = [Operand::def(second), Operand::tied(a), Operand::Reg(b, RegFlags::IMPLICIT | RegFlags::tied_to(1))];
+        let operands =
+            [Operand::def(second), Operand::tied(a), Operand::Reg(b, RegFlags::IMPLICIT | RegFlags::tied_to(1))];
         let first = self.convergent(Class::vector(1), opcode, &operands);
         let inst = self.last();
         inst.mods.flags.set(Flags::FI, fetches_inactive.constant()? != 0);

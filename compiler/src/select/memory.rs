@@ -37,7 +37,12 @@ impl Selector<'_> {
         let step = |&value: &Value| Some(self.def(value)).filter(|inst| inst.op == Op::PtrAdd).map(|inst| inst.args[0]);
         let base = std::iter::successors(Some(pointer), step).take(6).last().unwrap_or(pointer);
         let (pointer, base) = (Some(pointer.as_u32()), Some(base.as_u32()));
-        Access { object: (how.object != 0).then_some(how.object.into()), pointer, base, ..Access::new(space, how, bytes) }
+        Access {
+            object: (how.object != 0).then_some(how.object.into()),
+            pointer,
+            base,
+            ..Access::new(space, how, bytes)
+        }
     }
 
     pub fn site(&mut self, pointer: Value, how: ir::Access, ty: Type) -> Option<Site> {
@@ -138,7 +143,9 @@ impl Selector<'_> {
                 self.transfer(opcode, site, Data { result: 1, ..Data::default() })
             })),
             // A buffer checks the bounds of each dword, so one more does no harm.
-            12 if site.access.space == AddressSpace::BUFFER_RESOURCE && self.target.generation() == Generation::Gfx6 => {
+            12 if site.access.space == AddressSpace::BUFFER_RESOURCE
+                && self.target.generation() == Generation::Gfx6 =>
+            {
                 let wider = self.load_dwords(site, 4);
                 Some(self.part(wider, 0, 3))
             }
@@ -166,7 +173,8 @@ impl Selector<'_> {
         let (mut chunks, mut at) = (SmallVec::new(), 0);
         let opcode = |size: u8| rows[usize::from(size) - 1][site.address.path as usize];
         while at < size {
-            let part = (1..=4.min(size - at)).rfind(|&size| abi::moves_dwords(self.target, opcode(size), size)).unwrap_or(1);
+            let part =
+                (1..=4.min(size - at)).rfind(|&size| abi::moves_dwords(self.target, opcode(size), size)).unwrap_or(1);
             let how = site.access.how.at_offset(4 * u64::from(at));
             let access = Access { how, bytes: 4 * u16::from(part), ..site.access };
             chunks.push((

@@ -44,14 +44,16 @@ impl Selector<'_> {
             None => (whole, None),
         };
         let (address, first) = (Address::new(Path::Global, Some(vector), scalar, offset), self.insts.len());
-        let nothing = self.load_to_lds(address, args[1], args[2], 1 + usize::from(self.target.has(Feature::Gfx940Insts)));
+        let nothing =
+            self.load_to_lds(address, args[1], args[2], 1 + usize::from(self.target.has(Feature::Gfx940Insts)));
         self.apply_cache_policy(first, aux.constant()? as u32);
         nothing
     }
 
     /// A load that each lane sends to its own place in LDS, counted from the address in `m0`.
     fn load_to_lds(&mut self, mut address: Address, destination: Value, bytes: Value, column: usize) -> Option<Src> {
-        let bytes = self.ir.signed_constant(bytes).filter(|&bytes| bytes <= 4 || self.target.has(Feature::Gfx950Insts))?;
+        let bytes =
+            self.ir.signed_constant(bytes).filter(|&bytes| bytes <= 4 || self.target.has(Feature::Gfx950Insts))?;
         let (_, opcodes) = TO_LDS.iter().find(|row| row.0 == bytes && self.target.generation() < Generation::Gfx11)?;
         let start = Some(self.get(destination)).filter(|start| start.size() == 1)?;
         self.set_m0(start);
