@@ -75,6 +75,11 @@ enum FileType {
     Null,
 }
 
+/// Describes the command line, for the manual page and shell completions.
+pub fn command() -> clap::Command {
+    <Flags as clap::CommandFactory>::command()
+}
+
 /// Runs the program.
 pub fn run(cx: &mut Context<'_>) -> u8 {
     let flags = match tool::parse_flags::<Flags>(cx) {

@@ -51,7 +51,7 @@ mod variables;
 mod verify;
 
 pub use api::{Error, Failure, FailureKind, check};
-pub use cli::{Flags, run};
+pub use cli::{Flags, command, run};
 pub use directive::{Directive, Invalid, Kind, Scanner};
 pub use lint::{Mistake, Warning, lint};
 pub use options::Options;

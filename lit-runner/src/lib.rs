@@ -42,7 +42,7 @@ pub mod shell;
 mod test;
 mod text;
 
-pub use cli::{run, run_with_updater};
+pub use cli::{command, run, run_with_updater};
 pub use config::{Config, Origin, Suite};
 pub use discovery::Finder;
 pub use error::{Error, ScriptError};

@@ -82,6 +82,11 @@ impl LaunchFlags {
     }
 }
 
+/// Describes the command line, for the manual page and shell completions.
+pub fn command() -> clap::Command {
+    <Flags as clap::CommandFactory>::command()
+}
+
 /// The whole program.
 pub fn run(cx: &mut Context<'_>) -> u8 {
     let flags: Flags = match tool::parse_flags(cx) {

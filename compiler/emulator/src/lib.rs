@@ -22,7 +22,7 @@ mod tests;
 mod values;
 mod wave;
 
-pub use cli::{LaunchFlags, run};
+pub use cli::{LaunchFlags, command, run};
 pub use code_object::{CodeObject, Kernel, Parameter};
 pub use float::Format;
 pub use launch::{Argument, Launch};

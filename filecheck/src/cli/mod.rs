@@ -2,6 +2,7 @@
 
 mod arguments;
 mod flags;
+mod manual;
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -11,12 +12,15 @@ use tool::Context;
 
 use self::flags::DumpWhen;
 pub use self::flags::Flags;
+pub use self::manual::command;
 use crate::event::{Outcome, Verbosity};
 use crate::plan::{CommandLine, Plan};
 use crate::read::Reader;
 use crate::report::{Dump, Filter, Findings, Printer, explain_dump, print_problems};
 use crate::source::{Source, Style};
 use crate::verify::verify;
+
+const HELP: &str = include_str!("help.txt");
 
 const PASSED: u8 = 0;
 const FAILED: u8 = 1;
@@ -45,7 +49,7 @@ pub fn run(cx: &mut Context<'_>) -> u8 {
 fn information(cx: &Context<'_>, flags: &Flags) -> Option<Vec<u8>> {
     let mut text = Vec::new();
     if flags.help {
-        text.extend(include_bytes!("help.txt"));
+        text.extend(HELP.bytes());
     } else if flags.version {
         text.extend(
             concat!("Wavelit FileCheck ", env!("CARGO_PKG_VERSION"), ", compatible with LLVM version 21.1.8\n").bytes(),

@@ -31,7 +31,9 @@ impl<'a> Speller<'a> {
             let is_likely = match &name[prefix.len()..] {
                 "" => {
                     !suspect.pattern.trim_ascii().is_empty()
-                        && ((is_among_directives && suspect.is_marked) || suspect.has_pattern_syntax() || suspect.has_encoding())
+                        && ((is_among_directives && suspect.is_marked)
+                            || suspect.has_pattern_syntax()
+                            || suspect.has_encoding())
                 }
                 tail => is_tail(tail) && (suspect.is_first || is_among_directives),
             };

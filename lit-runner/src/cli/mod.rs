@@ -17,6 +17,11 @@ use crate::{Error, Updater};
 use request::Request;
 use round::Round;
 
+/// Describes the command line, for the manual page and shell completions.
+pub fn command() -> clap::Command {
+    <options::Options as clap::CommandFactory>::command()
+}
+
 /// Runs `lit`. The status is 0 if no test failed, 1 if one did, 2 if the run could not be made, and 128 plus the
 /// number of a signal that ended it.
 ///

@@ -12,7 +12,7 @@ use tool::Context;
 /// Splits a file into parts, each introduced by a line that matches '^(.|//)--- NAME'.
 #[derive(Parser)]
 #[command(name = "split-file", version)]
-struct Flags {
+pub(crate) struct Flags {
     /// The file to split, or - for standard input
     filename: Option<PathBuf>,
     /// Where the parts are written

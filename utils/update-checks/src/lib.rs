@@ -31,6 +31,7 @@ mod probe;
 mod problem;
 #[cfg(test)]
 mod properties;
+mod rehearse;
 mod review;
 mod runs;
 mod select;
@@ -43,8 +44,14 @@ use lit_runner::Test;
 use tool::Context;
 
 use flags::Flags;
+pub use rehearse::rehearse;
 use select::Request;
 use update::Report;
+
+/// Describes the command line, for the manual page and shell completions.
+pub fn command() -> clap::Command {
+    <Flags as clap::CommandFactory>::command()
+}
 
 /// Runs `update-checks`. The exit status is 1 if a file was refused or, with `--check`, is stale.
 pub fn run(cx: &mut Context<'_>) -> u8 {

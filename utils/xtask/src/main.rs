@@ -1,6 +1,8 @@
 //! The workspace's own commands. Each builds what it needs, and needs only Rust.
 
 mod bench;
+mod dist;
+mod fuzz;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -22,6 +24,14 @@ enum Task {
     Test,
     /// Time the tools, beside LLVM's when WAVELIT_REFERENCE names the folder that holds their bin/
     Bench(bench::Options),
+    /// Feed mutated input to one of the parsers; --help lists them
+    #[command(disable_help_flag = true)]
+    Fuzz {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        args: Vec<OsString>,
+    },
+    /// Make an archive of the programs, with manual pages and shell completions
+    Dist,
 }
 
 fn main() -> ExitCode {
@@ -29,6 +39,8 @@ fn main() -> ExitCode {
         Task::Lit { args } => lit(&args),
         Task::Test => test(),
         Task::Bench(options) => bench::run(&options).map(|()| ExitCode::SUCCESS),
+        Task::Fuzz { args } => fuzz::run(&args),
+        Task::Dist => dist::run().map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
@@ -37,8 +49,12 @@ fn main() -> ExitCode {
 }
 
 fn lit(args: &[OsString]) -> Result<ExitCode> {
-    let lit = build("dev")?.join("lit");
-    let status = Command::new(&lit).args(args).status().with_context(|| format!("cannot run {}", lit.display()))?;
+    hand_over(&build("dev")?.join("lit"), args)
+}
+
+/// Runs a program, and gives its exit status.
+fn hand_over(program: &Path, args: &[OsString]) -> Result<ExitCode> {
+    let status = Command::new(program).args(args).status().with_context(|| format!("cannot run {}", program.display()))?;
     Ok(status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))
 }
 
@@ -50,9 +66,11 @@ fn test() -> Result<ExitCode> {
 /// Builds every program, and gives the folder that holds them.
 fn build(profile: &str) -> Result<PathBuf> {
     cargo(&["build", "--package", "wavelit", "--profile", profile])?;
-    let xtask = std::env::current_exe()?;
-    let target = xtask.ancestors().nth(2).context("xtask is not in Cargo's target folder")?;
-    Ok(target.join(if profile == "dev" { "debug" } else { profile }))
+    Ok(target_folder()?.join(if profile == "dev" { "debug" } else { profile }))
+}
+
+fn target_folder() -> Result<PathBuf> {
+    Ok(std::env::current_exe()?.ancestors().nth(2).context("xtask is not in Cargo's target folder")?.into())
 }
 
 fn cargo(args: &[&str]) -> Result<()> {

@@ -88,6 +88,11 @@ fn definition(text: &str) -> Result<(String, i64), &'static str> {
     Ok((name.into(), if is_negative { value.wrapping_neg() } else { value }))
 }
 
+/// Describes the command line, for the manual page and shell completions.
+pub fn command() -> clap::Command {
+    <Flags as clap::CommandFactory>::command()
+}
+
 /// Runs `amdgpu-mc`.
 pub fn run(cx: &mut Context<'_>) -> u8 {
     let flags: Flags = match tool::parse_flags(cx) {

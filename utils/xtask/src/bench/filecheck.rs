@@ -72,7 +72,9 @@ fn unordered(bench: &Bench) -> Result<()> {
     race(bench, &format!("{DAG_LINES} CHECK-DAG, all different"), 1, &call(bench, &distinct, &input)?)?;
     let alike = "CHECK-DAG: v_add_u32_e32 {{v[0-9]+}}, {{[0-9]+}},\n".repeat(DAG_LINES);
     // The reference would take a minute.
-    bench.race(&format!("FileCheck: {DAG_LINES} CHECK-DAG, all alike"), 3, &call(bench, &alike, &input)?, None).map(drop)
+    bench
+        .race(&format!("FileCheck: {DAG_LINES} CHECK-DAG, all alike"), 3, &call(bench, &alike, &input)?, None)
+        .map(drop)
 }
 
 /// Patterns that take a plain backtracker exponential or cubic time, on one long line.
