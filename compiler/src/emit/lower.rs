@@ -29,7 +29,8 @@ pub fn lower(inst: &Inst, function: &Function, target: &Target) -> Option<isa::I
             &[RETURN_ADDRESS.into(), lower_operand(inst.operands.first()?, 0)],
         )),
         Op::Pseudo(Pseudo::Return) if !function.convention.is_entry() => {
-            Some(isa::Inst::new(Opcode::S_SETPC_B64, &[operands.next().unwrap_or(RETURN_ADDRESS.into())]))
+            let to = if inst.has_callee() { lower_operand(&inst.operands[0], 0) } else { RETURN_ADDRESS.into() };
+            Some(isa::Inst::new(Opcode::S_SETPC_B64, &[to]))
         }
         Op::Pseudo(_) => None,
     }

@@ -112,7 +112,6 @@ fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
         Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::GlobalAtomicFAdd => atomic::lower(expr),
         Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_) => Some(transfer::lower(expr)),
         Op::MaskedLoad(access) | Op::MaskedStore(access) => Some(masked::lower(expr, access)),
-        Op::Matrix(_) => None,
         Op::Intrinsic(intrinsic) => intrinsic::lower(expr, intrinsic),
         Op::Select | Op::Freeze | Op::ExtractElement | Op::InsertElement | Op::Shuffle => vector::rearrange(expr),
         _ if expr.args[0].ty().is_vector() => vector::lanewise(expr),
