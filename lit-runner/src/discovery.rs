@@ -18,7 +18,8 @@ const LOCAL_FILES: [&str; 2] = ["local.cfg.py", "local.cfg"];
 
 /// Finds tests. It reads each configuration once.
 pub struct Finder {
-    pub(crate) settings: Arc<Settings>,
+    /// The settings that its tests run with.
+    pub settings: Arc<Settings>,
     pub(crate) python: Option<Arc<Interpreter>>,
     /// By the real path of the folder with the configuration file.
     suites: HashMap<PathBuf, Arc<Suite>>,

@@ -28,7 +28,7 @@ mod error;
 mod files;
 mod formats;
 pub mod harness;
-mod interrupt;
+pub mod interrupt;
 mod outcome;
 mod platform;
 #[cfg(test)]

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::io::{self, BufReader, ErrorKind};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc;
+use std::sync::mpsc::{self, Receiver};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use lit_runner::interrupt::Guard;
 use lit_runner::{Finder, Settings};
 use rayon::prelude::*;
 use tool::Context;
@@ -16,7 +17,6 @@ use crate::flags::Flags;
 use crate::problem::Problem;
 use crate::review::Review;
 use crate::select::{Request, Selection};
-
 use crate::update::{Report, Update};
 
 /// Tools that run in process, and files taken up while a thread waits, share this stack.
@@ -25,6 +25,8 @@ const STACK_SIZE: usize = 64 << 20;
 struct Batch<'a, 'c> {
     cx: &'a mut Context<'c>,
     flags: &'a Flags,
+    /// Absent where the process, and so its signals, are not ours.
+    guard: Option<Guard>,
     review: Review,
     in_colour: bool,
     has_failed: bool,
@@ -35,19 +37,16 @@ pub fn run(cx: &mut Context<'_>, flags: &Flags) -> io::Result<bool> {
     let mut settings = Settings::new(cx.env, cx.cwd)?;
     let params = flags.params.iter().map(|param| param.split_once('=').unwrap_or((param, "")));
     settings.params.extend(params.map(|(name, value)| (name.to_owned(), value.to_owned())));
-    let cwd = settings.cwd.clone();
-    let Selection { requests, errors, .. } = Selection::new(&flags.tests, &cwd, &mut Finder::new(settings));
+    let mut finder = Finder::new(settings);
+    let guard = cx.owns_process.then(|| Guard::new(finder.settings.clone())).transpose()?;
+    let Selection { requests, errors, .. } = Selection::new(&flags.tests, &mut finder);
     let bar = progress_bar(requests.len(), cx.stderr_is_terminal() && !flags.review);
     let in_colour = cx.stdout_is_terminal() && cx.var("NO_COLOR").is_none_or(|value| value.is_empty());
-    let mut batch = Batch { cx, flags, review: Review::new(in_colour), in_colour, has_failed: false };
-    errors.iter().try_for_each(|(name, problem)| batch.error(name, problem))?;
+    let mut batch = Batch { cx, flags, guard, review: Review::new(in_colour), in_colour, has_failed: false };
+    bar.suspend(|| errors.iter().try_for_each(|(name, problem)| batch.error(name, problem)))?;
 
-    let threads = flags.jobs.map_or(0, usize::from);
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(threads)
-        .stack_size(STACK_SIZE)
-        .build()
-        .map_err(io::Error::other)?;
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(flags.jobs.map_or(0, usize::from)).stack_size(STACK_SIZE);
+    let pool = pool.build().map_err(|error| io::Error::other(format!("cannot start threads: {error}")))?;
     let (sender, receiver) = mpsc::channel();
     let is_abandoned = AtomicBool::new(false);
     let outcome = pool.in_place_scope(|scope| {
@@ -59,20 +58,12 @@ pub fn run(cx: &mut Context<'_>, flags: &Flags) -> io::Result<bool> {
                 bar.inc(1);
             });
         });
-        let (mut waiting, mut next) = (BTreeMap::new(), 0);
-        let outcome = receiver.into_iter().try_for_each(|(index, report)| {
-            waiting.insert(index, report);
-            while let Some(report) = waiting.remove(&next) {
-                bar.suspend(|| batch.conclude(&requests[next], report))?;
-                next += 1;
-            }
-            is_abandoned.store(batch.review.has_quit, Ordering::Relaxed);
-            Ok(())
-        });
+        let outcome = batch.conclude_in_order(&requests, receiver, &bar);
         is_abandoned.store(true, Ordering::Relaxed);
         outcome
     });
     bar.finish_and_clear();
+    batch.guard.into_iter().for_each(Guard::release);
     outcome.map(|()| !batch.has_failed)
 }
 
@@ -87,6 +78,36 @@ fn progress_bar(files: usize, is_shown: bool) -> ProgressBar {
 }
 
 impl Batch<'_, '_> {
+    /// Takes the reports, which come with their request's index in any order, until they end or the user quits.
+    fn conclude_in_order(
+        &mut self,
+        requests: &[Request],
+        reports: Receiver<(usize, Report)>,
+        bar: &ProgressBar,
+    ) -> io::Result<()> {
+        let (mut waiting, mut next) = (BTreeMap::new(), 0);
+        for (index, report) in reports {
+            waiting.insert(index, report);
+            while let Some(report) = waiting.remove(&next) {
+                // A tool that we ended because of a signal has not failed.
+                self.shield(|| ());
+                bar.suspend(|| self.conclude(&requests[next], report))?;
+                if self.review.has_quit {
+                    return Ok(());
+                }
+                next += 1;
+            }
+        }
+        Ok(())
+    }
+
+    fn shield<T>(&self, work: impl FnOnce() -> T) -> T {
+        match &self.guard {
+            Some(guard) => guard.shield(work),
+            None => work(),
+        }
+    }
+
     fn error(&mut self, name: &Path, problem: &Problem) -> io::Result<()> {
         self.has_failed = true;
         self.cx.stderr.write_all(problem.render(name, "error").as_bytes())
@@ -133,7 +154,7 @@ impl Batch<'_, '_> {
             }
             verdict = update.verify();
         }
-        match verdict.and_then(|()| update.write(path)) {
+        match verdict.and_then(|()| self.shield(|| update.write(path))) {
             Ok(()) => self.tell(name, "updated"),
             Err(problem) => self.error(name, &problem),
         }

@@ -6,6 +6,7 @@ use lit_runner::Script;
 use lit_runner::shell::{Command, CommandResult, Shell};
 use rayon::prelude::*;
 
+use crate::disk::{SIZE_LIMIT, too_large};
 use crate::problem::{Problem, Result};
 use crate::runs::{Plan, Run, Step, is_named};
 
@@ -76,6 +77,7 @@ fn pipeline(shell: &mut Shell, step: &Step, commands: &[Command], input: &[u8], 
         let errors: String = errors.lines().take(ERROR_LINES).map(|line| format!("\n{line}")).collect();
         Problem::at(step.line, format!("{what}{hint}\n$ {}{errors}", spell(commands)))
     };
+    shell.capture_limit = SIZE_LIMIT;
     let mut results = shell.run(commands, input).map_err(|error| failure(error.to_string(), ""))?.commands;
     if shell.timed_out() {
         return Err(failure("the command reached the suite's time limit".to_owned(), ""));
@@ -95,7 +97,11 @@ fn pipeline(shell: &mut Shell, step: &Step, commands: &[Command], input: &[u8], 
         let ending = if result.status < 0 { "was ended by signal" } else { "failed with exit status" };
         return Err(failure(format!("{name} {ending} {}", result.status.abs()), &errors));
     }
-    Ok(results.pop().map(|last| last.stdout.head).unwrap_or_default())
+    let output = results.pop().unwrap_or_default().stdout;
+    if output.total > SIZE_LIMIT as u64 {
+        return Err(failure(too_large("the output"), ""));
+    }
+    Ok(output.head)
 }
 
 /// A pipeline as one would type it.

@@ -19,6 +19,7 @@ mod batch;
 mod checker;
 mod conflict;
 mod diff;
+mod disk;
 mod draft;
 mod execute;
 mod filter;

@@ -59,6 +59,9 @@ fn mutated_tests_keep_their_input() {
             let Ok(plan) = Plan::new(&test, &script, &source, None, &formats.header, &Programs::default()) else {
                 continue;
             };
+            if plan.runs.is_empty() {
+                continue;
+            }
             let texts: Vec<_> = plan.runs.iter().map(|_| mutate(outputs, &mut random)).collect();
             let printed = if file == "mc.test" {
                 let statements = probe::statements(&source, &formats, plan.marker);

@@ -62,7 +62,7 @@ impl From<ScriptError> for Problem {
 }
 
 impl Plan {
-    /// Without a kind, takes that of the first RUN line that shows one.
+    /// Without a kind, takes that of the first RUN line that shows one. There may be no runs of a given kind.
     pub fn new(
         test: &Test,
         script: &Script,
@@ -105,10 +105,6 @@ impl Plan {
                 prefixes: Vec::new(),
                 target: target.transpose()?,
             });
-        }
-        if plan.runs.is_empty() {
-            let tool = format.tool.as_deref().unwrap_or(kind.facts().tool);
-            return Err(Problem::at(first_line, format!("no RUN line pipes {tool} into FileCheck")));
         }
         Ok(Self { steps, ..plan })
     }

@@ -39,7 +39,8 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn new(arguments: &[PathBuf], cwd: &Path, finder: &mut Finder) -> Self {
+    pub fn new(arguments: &[PathBuf], finder: &mut Finder) -> Self {
+        let cwd = &finder.settings.cwd.clone();
         let mut selection = Self::default();
         for argument in arguments {
             let (files, is_named) = files(argument, cwd).unwrap_or_else(|problem| {

@@ -1,7 +1,5 @@
 //! One file's way from its old content to a new one that is safe to write.
 
-use std::fs;
-use std::io::Write;
 use std::path::Path;
 
 use lit_runner::Script;
@@ -19,8 +17,7 @@ use crate::problem::{Problem, Result};
 use crate::runs::Plan;
 use crate::select::Request;
 use crate::source::{Formats, Source};
-
-use crate::{checker, execute};
+use crate::{checker, disk, execute};
 
 /// How many conflicts of a file are shown with their differences. The rest are only named.
 const CONFLICTS_SHOWN: usize = 3;
@@ -44,7 +41,6 @@ pub struct Update {
     pub source: Source,
     pub draft: Draft,
     plan: Plan,
-
     /// What each RUN line printed, unless the tool is fed statements.
     outputs: Vec<Vec<u8>>,
 }
@@ -71,7 +67,7 @@ impl Report {
     }
 
     fn regenerate(&mut self, request: &Request, flags: &Flags) -> Result<Option<Update>> {
-        let source = Source::new(fs::read(&request.path)?);
+        let source = Source::new(disk::read(&request.path)?);
         let noted = source.generator().map(Kind::of_script);
         let skip_reason = match (&noted, flags.kind) {
             _ if source.forbids_generation() => Some("its first line forbids generated assertions".to_owned()),
@@ -94,6 +90,15 @@ impl Report {
             return self.skip(None);
         }
         let plan = Plan::new(&request.test, &script, &source, kind, &formats.header, &flags.programs)?;
+        if plan.runs.is_empty() {
+            let tool = formats.header.tool.as_deref().unwrap_or(plan.kind.facts().tool);
+            let (line, reason) = (plan.steps[0].line, format!("no RUN line pipes {tool} into FileCheck"));
+            // Tests outgrow their NOTE lines, which should not fail the sweep of a whole tree.
+            return match request.is_named {
+                true => Err(Problem::at(line, reason)),
+                false => self.skip(Some(Problem::at(line, format!("skipped: {reason}")))),
+            };
+        }
         if flags.verbose {
             self.commands = plan.runs.iter().map(|run| execute::spell(&run.commands)).collect();
         }
@@ -177,17 +182,8 @@ impl Update {
         verdicts.collect::<Vec<_>>().into_iter().collect()
     }
 
-    /// Replaces the file, or what it links to, in one step.
+    /// Puts the new content in place of the old.
     pub fn write(&self, path: &Path) -> Result<()> {
-        let path = fs::canonicalize(path)?;
-        let failed = |error: std::io::Error| Problem::new(format!("cannot write the new content: {error}"));
-        let folder = path.parent().unwrap_or(&path);
-        let mut file = tempfile::Builder::new().prefix(".update-checks-").tempfile_in(folder).map_err(failed)?;
-        file.write_all(&self.content()).map_err(failed)?;
-        file.as_file().set_permissions(fs::metadata(&path)?.permissions()).map_err(failed)?;
-        if fs::read(&path)? != self.old {
-            return Err(Problem::new("the file changed while its tools ran"));
-        }
-        file.persist(&path).map(drop).map_err(|error| failed(error.error))
+        disk::replace(path, &self.old, &self.content())
     }
 }

@@ -154,29 +154,34 @@ impl<'a> Page<'a> {
             Kind::Llc | Kind::Opt if header.include_generated_funcs => self.lay_out_at_end(body, &mut writer)?,
             _ => self.lay_out_in_functions(body, &mut writer)?,
         }
-        for (name, run) in writer
-            .absent
-            .iter()
-            .filter(|(name, run)| self.proposal.had_assertions(plan, name, *run))
-            .cloned()
-            .collect::<Vec<_>>()
-        {
-            let line = plan.runs[run].line;
-            // An optimisation may delete every function, but other tools then just printed something unexpected.
-            if writer.found_nothing(run) && (plan.kind != Kind::Opt || texts[run].trim().is_empty()) {
-                return Err(Problem::at(
-                    line,
-                    format!("'{name}' would lose its assertions: this RUN line printed no function"),
-                ));
-            }
-            self.proposal.warnings.push(Problem::at(
-                line,
-                format!("this RUN line no longer prints '{name}', so its assertions are removed"),
-            ));
-        }
+        self.judge_absences(&writer, texts)?;
         self.used = writer.used();
         self.proposal.fingerprints = writer.fingerprints();
         self.proposal.conflicts = writer.conflicts;
+        Ok(())
+    }
+
+    /// Refuses, or warns of, the functions that a RUN line did not print.
+    fn judge_absences(&mut self, writer: &Writer<'_>, texts: &[String]) -> Result<()> {
+        let (plan, proposal) = (self.plan, &mut self.proposal);
+        let mut blind_runs = FxHashSet::default();
+        for (name, run) in writer.absent.iter().map(|(name, run)| (name, *run)) {
+            // An optimisation may delete every function, but other tools then just printed something unexpected.
+            let is_blind = writer.found_nothing(run) && (plan.kind != Kind::Opt || texts[run].trim().is_empty());
+            let (line, kind) = (plan.runs[run].line, plan.kind.facts().name);
+            let message = match (proposal.had_assertions(plan, name, run), is_blind) {
+                (true, true) => {
+                    let message = format!("'{name}' would lose its assertions: this RUN line printed no function");
+                    return Err(Problem::at(line, message));
+                }
+                (true, false) => format!("this RUN line no longer prints '{name}', so its assertions are removed"),
+                (false, true) if blind_runs.insert(run) => {
+                    format!("nothing is checked for this RUN line: it printed no function as '{kind}' tests have them")
+                }
+                _ => continue,
+            };
+            proposal.warnings.push(Problem::at(line, message));
+        }
         Ok(())
     }
 
