@@ -62,12 +62,19 @@ impl Pipeline<'_> {
         self.pass("masks", function, flow::masks::run)?;
         self.pass("waterfall", function, flow::waterfall::run)?;
         self.pass("leave-ssa", function, regalloc::ssa::run)?;
-        self.pass("exec", function, flow::exec::run)?;
-        self.pass("coalesce", function, regalloc::coalesce::run)?;
-        self.pass("schedule", function, schedule::run)?;
-        regalloc::assign::run(function, self.target)?;
+        let (target, loops) = (self.target, flow::Loops::of_mir(function));
+        function.layout.retain(|&block| loops.is_reachable(block));
+        flow::exec::run(function, target, &loops);
+        self.after("exec", function)?;
+        let intervals = regalloc::coalesce::run(function, target, &loops);
+        self.after("coalesce", function)?;
+        schedule::run(function, target, &intervals);
+        drop(intervals);
+        self.after("schedule", function)?;
+        regalloc::assign::run(function, target, &loops)?;
         self.after("allocate", function)?;
-        self.pass("compare-to-exec", function, flow::compare::run)?;
+        flow::compare::run(function, target, &loops);
+        self.after("compare-to-exec", function)?;
         self.pass("layout", function, flow::layout::run)?;
         self.pass("propagate-copies", function, regalloc::copies::propagate)?;
         self.pass("lower-copies", function, regalloc::copies::lower)

@@ -7,26 +7,28 @@ use isa::{Feature, Form, Format, Opcode, Target};
 
 use super::Loops;
 use super::exec::AND_SAVEEXEC;
-use crate::mir::{Function, Inst, Pseudo, Reg};
-use crate::regalloc::{Liveness, Units};
+use crate::mir::{Block, Function, Inst, Pseudo, Reg};
+use crate::regalloc::Intervals;
 
 /// How far back the comparison is looked for.
 const REACH: usize = 20;
 
 /// Fuses comparisons with the `s_and_saveexec` that they feed, after allocation.
-pub fn run(function: &mut Function, target: &Target) {
+pub fn run(function: &mut Function, target: &Target, loops: &Loops<Block>) {
     if function.layout.len() == 1 || !target.has(Feature::Gfx10_3Insts) {
         return;
     }
-    let units = Units::new(function);
-    let liveness = Liveness::new(function, &units, &Loops::of_mir(function));
+    let is_save = |inst: &Inst| AND_SAVEEXEC.iter().any(|&opcode| inst.is(opcode));
+    let save_in = |insts: &[Inst]| (insts.len().saturating_sub(REACH)..insts.len()).rfind(|&at| is_save(&insts[at]));
+    if function.layout.iter().all(|&block| save_in(&function.blocks[block].insts).is_none()) {
+        return;
+    }
+    let intervals = Intervals::new(function, loops);
     for &block in &function.layout {
         let insts = &mut function.blocks[block].insts;
-        let Some(save) = insts.iter().rposition(|inst| AND_SAVEEXEC.iter().any(|&opcode| inst.is(opcode))) else {
-            continue;
-        };
+        let Some(save) = save_in(insts) else { continue };
         let Some(mask) = insts[save].operands[1].reg() else { continue };
-        let is_live_out = liveness.out(block).any(|unit| units.of(mask).contains(&unit));
+        let is_live_out = intervals.units.of(mask).any(|unit| intervals.is_live_out(block, unit));
         if let Some((index, opcode)) = comparison(insts, save, mask, is_live_out) {
             let mut compare = insts.remove(index);
             compare.op = opcode.into();

@@ -5,11 +5,11 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use isa::{Opcode as O, Opcode, Target};
-use smallvec::SmallVec;
+use rustc_hash::FxHashSet;
 
 use super::Loops;
 use crate::mir::{Bank, Block, Class, Function, Inst, Op, Operand, Pseudo, Reg, RegFlags, VReg};
-use crate::regalloc::{Liveness, Units};
+use crate::regalloc::Intervals;
 
 pub(super) const AND: [Opcode; 2] = [O::S_AND_B32, O::S_AND_B64];
 pub(super) const ANDN2: [Opcode; 2] = [O::S_ANDN2_B32, O::S_ANDN2_B64];
@@ -20,17 +20,20 @@ pub(super) const AND_SAVEEXEC: [Opcode; 2] = [O::S_AND_SAVEEXEC_B32, O::S_AND_SA
 pub(super) const ANDN2_SAVEEXEC: [Opcode; 2] = [O::S_ANDN2_SAVEEXEC_B32, O::S_ANDN2_SAVEEXEC_B64];
 pub(super) const OR_SAVEEXEC: [Opcode; 2] = [O::S_OR_SAVEEXEC_B32, O::S_OR_SAVEEXEC_B64];
 
+/// How much of a second arm is searched for the registers that only it reads.
+const MAX_ARM_BLOCKS: usize = 32;
+
 /// The instruction of a pair, for wave32 and wave64, that fits the target.
 pub(super) fn on_masks(target: &Target, opcodes: [Opcode; 2], operands: &[Operand]) -> Inst {
     Inst::new(opcodes[usize::from(target.lane_mask_size()) - 1], operands)
 }
 
 /// Lowers `If`, `Else`, `Repeat`, `Waterfall` and `Join`.
-pub fn run(function: &mut Function, target: &Target) {
+pub fn run(function: &mut Function, target: &Target, loops: &Loops<Block>) {
     if function.layout.len() == 1 {
         return;
     }
-    end_dead_ranges(function);
+    end_dead_ranges(function, loops);
     let whole = masks_of_whole_waves(function);
     let exec = Operand::from(target.exec());
     let mut is_restoring = SecondaryMap::new();
@@ -105,7 +108,7 @@ fn lower_terminator(function: &mut Function, target: &Target, block: Block, whol
 /// A lane goes round a waterfall loop only while it has not run the body, and runs the second arm of a branch only if
 /// it has not run the first. What only the body or the second arm reads is therefore free on the back edge, or at the
 /// end of the first arm.
-fn end_dead_ranges(function: &mut Function) {
+fn end_dead_ranges(function: &mut Function, loops: &Loops<Block>) {
     let is_special = |inst: &&Inst| inst.is(Pseudo::Waterfall) || inst.is(Pseudo::Else);
     let special =
         |&block: &Block| structured_terminator(function, block).filter(is_special).map(|inst| (block, inst.clone()));
@@ -113,37 +116,36 @@ fn end_dead_ranges(function: &mut Function) {
     if blocks.is_empty() {
         return;
     }
-    let (units, loops) = (Units::new(function), Loops::of_mir(function));
-    let liveness = Liveness::new(function, &units, &loops);
+    let intervals = Intervals::new(function, loops);
+    let is_vector = |&vreg: &VReg| function.classes[vreg].bank != Bank::Scalar;
+    let mut dead_ends: Vec<(Block, VReg)> = Vec::new();
     for (block, inst) in blocks {
         let Some(to) = inst.target() else { continue };
-        let vectors_of = |block: Block| {
-            let inputs = function.blocks[block].insts.iter().flat_map(Inst::uses);
-            inputs.filter(|&reg| function.bank(reg) != Bank::Scalar).filter_map(Reg::vreg)
-        };
-        let (candidates, survivor, ends): (Vec<VReg>, _, SmallVec<[Block; 2]>) = if inst.is(Pseudo::Waterfall) {
+        let read_in = |block: Block| function.blocks[block].insts.iter().flat_map(Inst::uses).filter_map(Reg::vreg);
+        let is_live_in = |block, vreg| intervals.is_live_in(block, function.whole(vreg));
+        if inst.is(Pseudo::Waterfall) {
             let exit = function.blocks[block].successors.iter().copied().find(|&next| next != to).unwrap_or(to);
-            (vectors_of(to).chain(vectors_of(block)).collect(), exit, [block].into_iter().collect())
-        } else {
-            let (source, arm) = (loops.preds(block)[0], &loops.preds(block)[1..]);
-            let live = liveness.out(source).filter_map(|unit| units.owner(unit));
-            let live = live.filter(|&vreg| function.classes[vreg].bank != Bank::Scalar);
-            let ends = arm.iter().copied().filter(|&end| function.blocks[end].successors.len() == 1);
-            (live.filter(|&vreg| vectors_of(block).all(|used| used != vreg)).collect(), to, ends.collect())
-        };
-        let mut dead: Vec<VReg> = Vec::new();
-        for vreg in candidates {
-            let is_live_in = |block| liveness.is_in(block, units.whole(vreg));
-            let needed_at = if inst.is(Pseudo::Waterfall) { to } else { block };
-            if !dead.contains(&vreg) && is_live_in(needed_at) && !is_live_in(survivor) {
-                dead.push(vreg);
-            }
+            let inputs = read_in(to).chain(read_in(block)).filter(is_vector);
+            dead_ends.extend(
+                inputs.filter(|&vreg| is_live_in(to, vreg) && !is_live_in(exit, vreg)).map(|vreg| (block, vreg)),
+            );
+            continue;
         }
-        let undefine = |&vreg: &VReg| Inst::new(Pseudo::ImplicitDef, &[Operand::def(function.whole(vreg))]);
-        let undefined: Vec<Inst> = dead.iter().map(undefine).collect();
-        for end in ends {
-            let data = &mut function.blocks[end];
-            data.insts.splice(data.body_len()..data.body_len(), undefined.iter().cloned());
+        let (source, arm) = (loops.preds(block)[0], &loops.preds(block)[1..]);
+        let own: FxHashSet<VReg> = read_in(block).collect();
+        let is_live_before = |vreg| intervals.units.whole(vreg).any(|unit| intervals.is_live_out(source, unit));
+        let second = loops.order()[loops.rank(block) as usize + 1..].iter().take_while(|&&inner| inner != to);
+        let inputs = second.take(MAX_ARM_BLOCKS).flat_map(|&inner| read_in(inner)).filter(is_vector);
+        for vreg in inputs.filter(|&vreg| is_live_before(vreg) && is_live_in(block, vreg) && !is_live_in(to, vreg)) {
+            let ends = arm.iter().filter(|&&end| function.blocks[end].successors.len() == 1 && !own.contains(&vreg));
+            dead_ends.extend(ends.map(|&end| (end, vreg)));
         }
+    }
+    dead_ends.sort_unstable();
+    dead_ends.dedup();
+    for (block, vreg) in dead_ends {
+        let undefine = Inst::new(Pseudo::ImplicitDef, &[Operand::def(function.whole(vreg))]);
+        let data = &mut function.blocks[block];
+        data.insts.insert(data.body_len(), undefine);
     }
 }

@@ -24,6 +24,9 @@ struct Node<B> {
     enclosing: Option<B>,
     is_header: bool,
     depth: u32,
+    /// A loop and those inside it are `first..first + size` in a preorder walk of the forest.
+    first: u32,
+    size: u32,
 }
 
 impl Loops<ir::Block> {
@@ -45,7 +48,15 @@ impl<B: EntityRef> Loops<B> {
     where
         B: 'a,
     {
-        let node = Node { rank: u32::MAX, preds: SmallVec::new(), enclosing: None, is_header: false, depth: 0 };
+        let node = Node {
+            rank: u32::MAX,
+            preds: SmallVec::new(),
+            enclosing: None,
+            is_header: false,
+            depth: 0,
+            first: 0,
+            size: 1,
+        };
         let order = ir::reverse_postorder_of(blocks, entry, &succs);
         let mut loops = Loops { order, nodes: vec![node; blocks], is_reducible: true };
         for (rank, &block) in (0..).zip(&loops.order) {
@@ -56,12 +67,25 @@ impl<B: EntityRef> Loops<B> {
         for rank in (0..loops.order.len()).rev() {
             loops.collect_body(loops.order[rank], &mut outermost);
         }
-        for &block in &loops.order {
-            let node = &loops.nodes[block.index()];
-            let around = node.enclosing.map_or(0, |header| loops.nodes[header.index()].depth);
-            loops.nodes[block.index()].depth = around + u32::from(node.is_header);
-        }
+        loops.number();
         loops
+    }
+
+    /// Finds the depths, and numbers the blocks so that those of a loop follow its header.
+    fn number(&mut self) {
+        let mut roots = 0;
+        for &block in self.order.iter().rev() {
+            let Node { enclosing, size, .. } = self.nodes[block.index()];
+            let total = enclosing.map_or(&mut roots, |header| &mut self.nodes[header.index()].size);
+            *total += size;
+            self.nodes[block.index()].first = *total - size;
+        }
+        for &block in &self.order {
+            let outer = self.nodes[block.index()].enclosing.map(|header| &self.nodes[header.index()]);
+            let (first, depth) = outer.map_or((0, 0), |outer| (outer.first, outer.depth));
+            let node = &mut self.nodes[block.index()];
+            (node.first, node.depth) = (first + node.first, depth + u32::from(node.is_header));
+        }
     }
 
     /// `outermost` is a union-find forest that leads from a block to the outermost header found for it so far.
@@ -78,7 +102,7 @@ impl<B: EntityRef> Loops<B> {
             } else if block != header {
                 outermost[block.index()] = header;
                 self.nodes[block.index()].enclosing = Some(header);
-                pending.extend_from_slice(self.preds(block));
+                self.preds(block).iter().for_each(|&pred| pending.push(pred));
             }
         }
     }
@@ -91,6 +115,11 @@ impl<B: EntityRef> Loops<B> {
     /// The position of a block in [`Self::order`], or `u32::MAX`.
     pub fn rank(&self, block: B) -> u32 {
         self.nodes[block.index()].rank
+    }
+
+    /// Whether the entry reaches `block`.
+    pub fn is_reachable(&self, block: B) -> bool {
+        self.rank(block) != u32::MAX
     }
 
     /// The reachable predecessors, in reverse postorder.
@@ -135,7 +164,8 @@ impl<B: EntityRef> Loops<B> {
 
     /// Whether the loop of `header` contains `block`.
     pub fn contains(&self, header: B, block: B) -> bool {
-        self.around(block).find(|&found| self.depth(found) <= self.depth(header)) == Some(header)
+        let (outer, inner) = (&self.nodes[header.index()], &self.nodes[block.index()]);
+        outer.is_header && inner.depth > 0 && inner.first.wrapping_sub(outer.first) < outer.size
     }
 
     /// The loops that contain `from` but not `to`, innermost first.

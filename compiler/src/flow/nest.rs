@@ -9,14 +9,14 @@ use super::Loops;
 use crate::ir::{Block, Dominators, Function};
 
 /// A function's loops and tree.
-pub struct Nest {
-    pub loops: Loops<Block>,
+pub struct Nest<'a> {
+    pub loops: &'a Loops<Block>,
     parents: SecondaryMap<Block, Option<Block>>,
 }
 
-impl Nest {
-    pub fn new(function: &Function) -> Self {
-        let (loops, dominators) = (Loops::of_ir(function), Dominators::new(function));
+impl<'a> Nest<'a> {
+    pub fn new(function: &Function, loops: &'a Loops<Block>) -> Self {
+        let dominators = Dominators::new(function);
         let mut parents = SecondaryMap::new();
         for &block in loops.order() {
             parents[block] = dominators.parent(block).map(|above| loops.left(above, block).last().unwrap_or(above));

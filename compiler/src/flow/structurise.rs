@@ -17,7 +17,7 @@ use cranelift_entity::SecondaryMap;
 
 use super::nest::Nest;
 use super::routes::{Edge, Router};
-use super::{Uniformity, irreducible, repair};
+use super::{Loops, Uniformity, irreducible, repair};
 use crate::ir::{Block, Function, Inst, Op, Type, Value, reverse_postorder};
 
 /// Structurises a legal function. Afterwards it is reducible, a `CondBr` never parts the lanes, and each value that
@@ -32,7 +32,8 @@ pub fn structurise(function: &mut Function) {
         return;
     }
     unify_exits(function);
-    let nest = Nest::new(function);
+    let loops = Loops::of_ir(function);
+    let nest = Nest::new(function, &loops);
     Builder::new(function, &nest, &uniformity).run();
     function.layout = reverse_postorder(function);
     repair::run(function);
@@ -86,7 +87,7 @@ impl Way {
 
 struct Builder<'a> {
     router: Router<'a>,
-    nest: &'a Nest,
+    nest: &'a Nest<'a>,
     uniformity: &'a Uniformity,
     /// The edges of each block's own terminator, by rank.
     detached: Vec<[Option<Edge>; 2]>,
@@ -98,7 +99,7 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(function: &'a mut Function, nest: &'a Nest, uniformity: &'a Uniformity) -> Self {
+    fn new(function: &'a mut Function, nest: &'a Nest<'a>, uniformity: &'a Uniformity) -> Self {
         let order = nest.loops.order();
         let mut builder = Builder {
             current: function.entry(),
@@ -125,13 +126,13 @@ impl<'a> Builder<'a> {
 
     /// Whether `block` is entered only from `parent`, and in the same iteration.
     fn is_arm(&self, parent: Block, block: Block) -> bool {
-        let loops = &self.nest.loops;
+        let loops = self.nest.loops;
         let mut entries = loops.preds(block).iter().filter(|&&pred| loops.rank(pred) < loops.rank(block));
         entries.next() == Some(&parent) && entries.next().is_none() && loops.left(parent, block).next().is_none()
     }
 
     fn run(mut self) {
-        let loops = &self.nest.loops;
+        let loops = self.nest.loops;
         for &block in loops.order().iter().rev() {
             self.current = block;
             let mut ways = self.branch(block);
@@ -267,7 +268,7 @@ impl<'a> Builder<'a> {
 
     /// The flag of two goals is true for the one that will be asked for: the next in this loop, or else the exit.
     fn merge(&mut self, edges: Vec<Edge>) -> Edge {
-        let (loops, current) = (&self.nest.loops, self.current);
+        let (loops, current) = (self.nest.loops, self.current);
         let is_behind = |block| loops.rank(block) <= loops.rank(current);
         self.router.merge(edges, |block| (is_behind(block), Reverse(loops.depth(block)), loops.rank(block)))
     }

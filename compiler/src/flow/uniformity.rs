@@ -11,36 +11,58 @@
 
 use std::collections::BTreeMap;
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
+use super::Loops;
 use super::nest::Nest;
 use crate::ir::{Block, Divergence, Function, Op, Value};
 
 /// The divergent values of a function. A terminator is divergent if lanes can disagree on its target.
 pub struct Uniformity {
-    divergent: EntitySet<Value>,
+    divergent: Vec<bool>,
 }
 
 impl Uniformity {
     /// Analyses a function. Values made afterwards count as uniform.
     pub fn new(function: &Function) -> Self {
-        let mut result = Uniformity { divergent: EntitySet::with_capacity(function.values.len()) };
+        let mut result = Uniformity { divergent: vec![false; function.values.len()] };
         function.args.iter().for_each(|&arg| _ = result.update(function, arg, || false));
         if let [only] = function.layout[..] {
             function[only].insts.iter().for_each(|&value| _ = result.update(function, value, || false));
             return result;
         }
-        let nest = Nest::new(function);
-        let mut control = Control::new(function, &nest);
-        let has_loops = nest.loops.order().iter().any(|&block| nest.loops.is_header(block));
-        while result.sweep(function, &mut control) && has_loops {}
+        let loops = Loops::of_ir(function);
+        let mut control = None;
+        let mut visit = |block: Block, value: Value| {
+            let parts = || control.as_ref().is_some_and(|control: &Control| control.parts(function, block, value));
+            let is_new = result.update(function, value, parts);
+            if is_new && function[value].op.is_terminator() && function[block].succs.len() > 1 {
+                control.get_or_insert_with(|| Control::new(function, &loops)).branch(function, block);
+            }
+            is_new
+        };
+        // Only a loop can make a value divergent after it has been passed, so the first sweep notes those from there on.
+        let (mut undecided, mut is_past_header) = (Vec::new(), false);
+        for &block in loops.order() {
+            is_past_header |= loops.is_header(block);
+            for &value in &function[block].insts {
+                if !visit(block, value) && is_past_header {
+                    undecided.push((block, value));
+                }
+            }
+        }
+        let mut before = usize::MAX;
+        while std::mem::replace(&mut before, undecided.len()) > undecided.len() {
+            undecided.retain(|&(block, value)| !visit(block, value));
+        }
         result
     }
 
     /// Whether `value` can differ between the active lanes.
+    #[inline]
     pub fn is_divergent(&self, value: Value) -> bool {
-        self.divergent.contains(value)
+        self.divergent.get(value.index()) == Some(&true)
     }
 
     /// Whether any branch can part the lanes.
@@ -49,30 +71,16 @@ impl Uniformity {
         function.layout.iter().any(parts)
     }
 
-    fn sweep(&mut self, function: &Function, control: &mut Control) -> bool {
-        let mut changed = false;
-        for &block in control.nest.loops.order() {
-            for &value in &function[block].insts {
-                if self.update(function, value, || control.parts(function, block, value)) {
-                    changed = true;
-                    if function[value].op.is_terminator() && function[block].succs.len() > 1 {
-                        control.branch(function, block);
-                    }
-                }
-            }
-        }
-        changed
-    }
-
-    /// Whether `value` is newly found divergent.
+    /// Whether `value`, which counts as uniform so far, is found divergent.
+    #[inline]
     fn update(&mut self, function: &Function, value: Value, by_control: impl FnOnce() -> bool) -> bool {
-        !self.is_divergent(value)
-            && match function.divergence(value) {
-                Divergence::Always => true,
-                Divergence::Never => false,
-                Divergence::Operands => function[value].args.iter().any(|&arg| self.is_divergent(arg)) || by_control(),
-            }
-            && self.divergent.insert(value)
+        let is_divergent = match function.divergence(value) {
+            Divergence::Always => true,
+            Divergence::Never => false,
+            Divergence::Operands => function[value].args.iter().any(|&arg| self.is_divergent(arg)) || by_control(),
+        };
+        self.divergent[value.index()] = is_divergent;
+        is_divergent
     }
 }
 
@@ -84,7 +92,7 @@ pub(super) fn sole_input(function: &Function, phi: Value) -> Option<Value> {
 
 /// The effects of the divergent branches found so far.
 struct Control<'a> {
-    nest: &'a Nest,
+    nest: Nest<'a>,
     homes: SecondaryMap<Value, Option<Block>>,
     /// The targets of the edges that leave a block's subtree.
     frontiers: SecondaryMap<Block, SmallVec<[Block; 2]>>,
@@ -95,20 +103,20 @@ struct Control<'a> {
 }
 
 impl<'a> Control<'a> {
-    fn new(function: &Function, nest: &'a Nest) -> Self {
+    fn new(function: &Function, loops: &'a Loops<Block>) -> Self {
         let mut control = Control {
-            nest,
+            nest: Nest::new(function, loops),
             homes: SecondaryMap::with_capacity(function.values.len()),
             frontiers: SecondaryMap::new(),
             exits: SecondaryMap::new(),
             joins: EntitySet::new(),
             divergent_loops: EntitySet::new(),
         };
-        for &block in nest.loops.order() {
-            if nest.loops.depth(block) > 0 {
+        for &block in loops.order() {
+            if loops.depth(block) > 0 {
                 function[block].insts.iter().for_each(|&value| control.homes[value] = Some(block));
             }
-            nest.loops.preds(block).iter().for_each(|&pred| control.add_edge(pred, block));
+            loops.preds(block).iter().for_each(|&pred| control.add_edge(pred, block));
         }
         control
     }
@@ -133,7 +141,7 @@ impl<'a> Control<'a> {
     }
 
     fn branch(&mut self, function: &Function, block: Block) {
-        let loops = &self.nest.loops;
+        let loops = self.nest.loops;
         if !loops.is_reducible() {
             if self.joins.is_empty() {
                 self.joins.extend(loops.order().iter().copied());
@@ -153,7 +161,7 @@ impl<'a> Control<'a> {
     /// Marks where lanes that set out along the edges to `starts` meet within the loop of `header`, and tells whether
     /// some can leave the loop before they have all met.
     fn spread(&mut self, starts: &[Block], header: Option<Block>) -> bool {
-        let loops = &self.nest.loops;
+        let loops = self.nest.loops;
         let mut labels = Labels { pending: BTreeMap::new(), next: 0 };
         // The header and the exits sort last: no label goes on from them.
         let key = |block| (header.is_some_and(|h| block == h || !loops.contains(h, block)), loops.rank(block));

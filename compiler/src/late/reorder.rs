@@ -16,7 +16,7 @@ use super::hazards::Window;
 use super::sets::Units;
 use crate::mir::{Block, Function, Inst, InstFlags, Pseudo};
 use crate::regalloc;
-use crate::schedule::{Graph, GraphBuilder, Kind, cluster, is_boundary, permute};
+use crate::schedule::{Graph, GraphBuilder, Kind, PREDS, cluster, is_boundary, permute};
 
 /// The most instructions that are ordered together.
 const LONGEST_RUN: usize = 1024;
@@ -106,9 +106,10 @@ fn group_kind(inst: &Inst, target: &Target) -> Option<Class> {
 
 /// A result that nothing in the run reads is for a later block, which should not have to wait for it.
 fn await_results(graph: &mut Graph, insts: &[Inst]) {
-    for node in &mut graph.nodes {
-        let has_result = || insts[node.insts().start].defs().next().is_some();
-        if node.succs.iter().all(|edge| edge.kind != Kind::Data) && has_result() {
+    for index in 0..graph.nodes.len() {
+        let is_unread = graph.succs(index as u32).all(|edge| edge.kind != Kind::Data);
+        let node = &mut graph.nodes[index];
+        if is_unread && insts[node.insts().start].defs().next().is_some() {
             node.exit_latency = node.exit_latency.max(Some(node.timing.latency));
         }
     }
@@ -158,9 +159,9 @@ impl<'a> List<'a> {
     fn new(graph: &'a Graph, insts: &'a [Inst], target: &'a Target) -> List<'a> {
         let has_wait_states = target.generation() <= Generation::Gfx10;
         let present = if has_wait_states { Class::of_all(insts.iter(), target) } else { Class::empty() };
-        let progress =
-            graph.nodes.iter().map(|node| Progress { waiting: node.preds.len() as u32, ready_at: 0 }).collect();
-        let ready = (0..).zip(&graph.nodes).filter(|(_, node)| node.preds.is_empty()).map(|(index, _)| index).collect();
+        let progress = graph.nodes.iter().map(|node| Progress { waiting: node.degree[PREDS], ready_at: 0 }).collect();
+        let ready =
+            (0..).zip(&graph.nodes).filter(|(_, node)| node.degree[PREDS] == 0).map(|(index, _)| index).collect();
         List {
             graph,
             target,
@@ -257,7 +258,7 @@ impl<'a> List<'a> {
         }
         self.window.idle((end - self.cycle).saturating_sub(1).min(32) as u8);
         (self.cycle, self.depth, self.cluster) = (end, self.depth.max(node.depth), node.cluster);
-        for edge in &node.succs {
+        for edge in self.graph.succs(index) {
             let progress = &mut self.progress[edge.node as usize];
             progress.ready_at = progress.ready_at.max(start + u32::from(edge.latency));
             progress.waiting -= 1;

@@ -42,12 +42,22 @@ impl Inst {
 
     /// [`Self::uses`], and the registers that the opcode reads without naming them, except a vector operation's `exec`.
     pub fn reads(&self) -> impl Iterator<Item = Reg> {
-        self.uses().chain(implicit(self.traits(), &IMPLICIT_READS))
+        self.uses().chain(Self::unnamed_reads(self.traits()))
+    }
+
+    /// The registers that an opcode with `traits` reads without naming them.
+    pub fn unnamed_reads(traits: Traits) -> impl Iterator<Item = Reg> {
+        implicit(traits, &IMPLICIT_READS)
+    }
+
+    /// The registers that an opcode with `traits` writes without naming them.
+    pub fn unnamed_writes(traits: Traits) -> impl Iterator<Item = Reg> {
+        implicit(traits, &IMPLICIT_WRITES)
     }
 
     /// [`Self::defs`], and the registers that the opcode writes without naming them.
     pub fn writes(&self) -> impl Iterator<Item = Reg> {
-        self.defs().chain(implicit(self.traits(), &IMPLICIT_WRITES))
+        self.defs().chain(Self::unnamed_writes(self.traits()))
     }
 
     /// Visits what it reads of the registers that are allocated: [`Self::uses`] and an unnamed `vcc`.

@@ -6,56 +6,63 @@
 //! it can, and otherwise the lowest free aligned run, callee-saved registers last. If any finds no room, some are
 //! spilled and the file is allocated afresh.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
-use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet};
 use isa::Target;
 use smallvec::SmallVec;
 
 use super::clauses;
-use super::hints::{self, Hint, Usage};
-use super::intervals::{Intervals, Segment, overlapping};
+use super::hints::{Hint, Hints};
+use super::intervals::Intervals;
 use super::matrix::{Mask, Matrix};
-use super::spill::Spiller;
+use super::segments::{Segment, overlapping};
+use super::spill::{Shortage, Spiller};
 use crate::Result;
 use crate::abi::{RETURN_ADDRESS, is_callee_saved};
 use crate::flow::Loops;
 use crate::ir::CallingConv;
-use crate::mir::{Bank, Function, Pseudo, Reg, Stage, VReg};
+use crate::mir::{Bank, Block, Function, Pseudo, Reg, Stage, VReg};
 
 /// The first unit of each virtual register that has been placed.
-type Places = SecondaryMap<VReg, Option<u16>>;
+type Places = Vec<Option<u16>>;
 
 /// The search for ranges to evict is linear, so it stops once this many are placed.
 const EVICTION_WINDOW: usize = 128;
 
+/// A first attempt is given up when this many ranges have found no room.
+const MAX_FAILURES: usize = 256;
+
+/// The bits of a priority that name its register, and that order ranges of one kind.
+const VREG_BITS: u32 = 27;
+const VREG_MASK: u64 = (1 << VREG_BITS) - 1;
+
+/// The multiples of 1, 2 and 4.
+const ALIGNED: [u64; 3] = [u64::MAX, u64::MAX / 3, u64::MAX / 15];
+
+const VCC: usize = isa::Reg::VCC.unit as usize;
+
 /// Takes a function from [`Stage::Virtual`] to [`Stage::Allocated`].
-pub fn run(function: &mut Function, target: &Target) -> Result<()> {
-    let loops = Loops::of_mir(function);
-    let mut places = Places::with_capacity(function.classes.len());
-    let mut spiller = Spiller::default();
+pub fn run(function: &mut Function, target: &Target, loops: &Loops<Block>) -> Result<()> {
+    let (mut places, mut spiller) = (Places::new(), Spiller::default());
     let mut banks = vec![Bank::Vector, Bank::Accum, Bank::Scalar];
     while !banks.is_empty() {
-        let mut intervals = Intervals::new(function, &loops);
+        let mut intervals = Intervals::new(function, loops);
         if !spiller.has_spilled() {
             clauses::protect(function, target, &mut intervals);
         }
-        let usages = hints::collect(function, target, &loops);
+        let hints = Hints::new(function, target, loops);
+        places.resize(function.classes.len(), None);
         while let Some(&bank) = banks.last() {
             if function.classes.values().any(|class| class.bank == bank) {
-                let file = File::new(function, target, &intervals, &usages, &spiller, bank, &mut places);
-                let room = file.allowed.count();
-                let failed = file.allocate();
-                if !failed.is_empty() {
-                    spiller.relieve(function, target, &intervals, &usages, &failed, room)?;
+                let file = File::new(function, target, &intervals, &hints, &spiller, bank, &mut places);
+                if let Err(shortage) = file.allocate() {
+                    spiller.relieve(function, target, loops, &intervals, &shortage)?;
                     break;
                 }
             }
             banks.pop();
         }
     }
-    let whole_wave = spiller.whole_wave.iter().filter_map(|&vreg| places[vreg]);
+    let whole_wave = spiller.whole_wave.iter().filter_map(|vreg| places[vreg.index()]);
     function.frame.whole_wave.extend(whole_wave.map(|unit| isa::Reg { unit, size: 1 }));
     rewrite(function, &places);
     Ok(())
@@ -66,7 +73,7 @@ fn rewrite(function: &mut Function, places: &Places) {
         function.blocks[block].insts.retain_mut(|inst| {
             inst.map_regs(|reg| match reg {
                 Reg::Virtual { vreg, offset, size } => {
-                    let unit = places[vreg].expect("every register that appears is placed");
+                    let unit = places[vreg.index()].expect("every register is placed");
                     isa::Reg { unit: unit + u16::from(offset), size }.into()
                 }
                 Reg::Physical(_) => reg,
@@ -83,7 +90,7 @@ struct File<'a> {
     function: &'a Function,
     target: &'a Target,
     intervals: &'a Intervals,
-    usages: &'a [Usage],
+    hints: &'a Hints,
     spiller: &'a Spiller,
     bank: Bank,
     places: &'a mut Places,
@@ -93,7 +100,10 @@ struct File<'a> {
     cheap: Mask,
     /// The registers that a call leaves alone.
     preserved: Mask,
-    queue: BinaryHeap<(u64, Reverse<VReg>)>,
+    /// How many are allowed.
+    room: u32,
+    /// The priorities of the ranges that wait, in rising order.
+    queue: Vec<u64>,
     placed: Vec<VReg>,
     /// Those that have evicted or been evicted. They evict no more, so that evictions end.
     disputed: EntitySet<VReg>,
@@ -104,7 +114,7 @@ impl<'a> File<'a> {
         function: &'a Function,
         target: &'a Target,
         intervals: &'a Intervals,
-        usages: &'a [Usage],
+        hints: &'a Hints,
         spiller: &'a Spiller,
         bank: Bank,
         places: &'a mut Places,
@@ -128,13 +138,13 @@ impl<'a> File<'a> {
             RETURN_ADDRESS.units().for_each(|unit| preserved.set(unit, false));
         }
         let cheap = if is_callable { allowed & !preserved } else { allowed };
-        let matrix = Matrix::new(intervals.len());
+        let matrix = Matrix::new(intervals.end());
         let (queue, placed, disputed) = Default::default();
         let mut file = File {
             function,
             target,
             intervals,
-            usages,
+            hints,
             spiller,
             bank,
             places,
@@ -142,6 +152,7 @@ impl<'a> File<'a> {
             allowed,
             cheap,
             preserved,
+            room: 0,
             queue,
             placed,
             disputed,
@@ -149,7 +160,7 @@ impl<'a> File<'a> {
         for index in 0..if bank == Bank::Scalar { isa::Reg::VCC.units().end } else { limit } {
             file.fixed(index).iter().for_each(|segment| file.matrix.take(index, segment.slots()));
         }
-        intervals.calls.iter().for_each(|&slot| file.matrix.take_all(!preserved, slot as usize));
+        intervals.calls.iter().for_each(|&slot| file.matrix.take_all(!preserved, slot..slot + 1));
         file
     }
 
@@ -159,63 +170,75 @@ impl<'a> File<'a> {
     }
 
     fn index(&self, vreg: VReg) -> Option<usize> {
-        self.places[vreg].map(|unit| usize::from(unit % 256))
+        self.places[vreg.index()].map(|unit| usize::from(unit % 256))
     }
 
-    /// Gives the registers that found no room.
-    fn allocate(mut self) -> Vec<VReg> {
+    fn allocate(mut self) -> std::result::Result<(), Shortage> {
+        let mut shortage = Shortage { bank: self.bank, room: self.allowed.count(), failed: Vec::new() };
         let whole_wave = if self.bank == Bank::Vector { &self.spiller.whole_wave[..] } else { &[] };
         let lasting = if self.intervals.calls.is_empty() { self.allowed } else { self.allowed & self.preserved };
         for _ in whole_wave {
-            let untouched = !self.matrix.taken(0..self.intervals.len());
+            let untouched = !self.matrix.taken(0..self.intervals.end());
             (lasting & self.allowed & untouched).last().into_iter().for_each(|index| self.allowed.set(index, false));
         }
-        let members = self.function.classes.iter().filter(|(_, class)| class.bank == self.bank).map(|(vreg, _)| vreg);
-        let members: Vec<VReg> = members.filter(|vreg| self.usages[vreg.index()].weight > 0.0).collect();
-        members.iter().for_each(|&vreg| self.places[vreg] = None);
-        let ordinary = members.into_iter().filter(|vreg| !whole_wave.contains(vreg));
-        self.queue = ordinary.map(|vreg| (self.priority(vreg), Reverse(vreg))).collect();
-        let mut failed = Vec::new();
-        while let Some((_, Reverse(vreg))) = self.queue.pop() {
+        self.room = self.allowed.count();
+        for (vreg, _) in self.function.classes.iter().filter(|(_, class)| class.bank == self.bank) {
+            self.places[vreg.index()] = None;
+            if !whole_wave.contains(&vreg) {
+                self.queue.push(self.priority(vreg));
+            }
+        }
+        self.queue.sort_unstable();
+        while let Some(priority) = self.queue.pop() {
+            let vreg = VReg::new((!priority & VREG_MASK) as usize);
             match self.choose(vreg) {
                 Some(index) => self.place(vreg, index),
-                None => failed.push(vreg),
+                None if shortage.failed.len() == MAX_FAILURES && !self.spiller.has_spilled_from(self.bank) => break,
+                None => shortage.failed.push(vreg),
             }
         }
         // Lanes that hold scalars are written whatever `exec` is, so their registers are shared with nothing.
-        let mut untouched = lasting & !self.matrix.taken(0..self.intervals.len());
         for &vreg in whole_wave {
+            let untouched = lasting & !self.matrix.taken(0..self.intervals.end());
             match untouched.first() {
                 Some(index) => {
-                    untouched.set(index, false);
-                    self.places[vreg] = Some(self.bank.first_unit() + index as u16);
+                    self.matrix.take(index, 0..self.intervals.end());
+                    self.places[vreg.index()] = Some(self.bank.first_unit() + index as u16);
                 }
-                None => failed.push(vreg),
+                None => shortage.failed.push(vreg),
             }
         }
-        failed
+        if shortage.failed.is_empty() { Ok(()) } else { Err(shortage) }
     }
 
+    /// The greatest goes first. The low bits tell the register.
     fn priority(&self, vreg: VReg) -> u64 {
         let size = self.function.classes[vreg].size;
         let hull = self.intervals.hull(vreg);
-        let is_long = hull.len() > 4 * self.allowed.count() as usize;
+        let is_long = hull.end - hull.start > 4 * self.room;
         let is_global = size >= 16 || is_long || !self.intervals.is_local(&hull);
-        let order = if is_global { self.length(vreg) } else { (u32::MAX - hull.start) / 2 };
-        if self.spiller.is_temporary(vreg) {
-            return 1 << 42 | u64::from(size) << 32 | u64::from(order);
-        }
-        let is_wanted = self.first_hint(vreg).is_some();
-        u64::from(is_wanted) << 41 | u64::from(is_global) << 40 | u64::from(size) << 32 | u64::from(order)
+        let order = if is_global { self.length(vreg) } else { !hull.start / 2 };
+        let kind = match self.spiller.is_temporary(vreg) {
+            true => 4,
+            false => 2 * u64::from(self.first_hint(vreg).is_some()) + u64::from(is_global),
+        };
+        ((kind << 7 | u64::from(size)) << VREG_BITS | u64::from(order) & VREG_MASK) << VREG_BITS
+            | !u64::from(vreg.as_u32()) & VREG_MASK
     }
 
     /// The number of slots in which any dword of `vreg` is live.
     fn length(&self, vreg: VReg) -> u32 {
-        let mut segments: SmallVec<[Segment; 8]> = self.intervals.of(vreg).iter().flatten().copied().collect();
-        segments.sort_unstable_by_key(|segment| segment.start);
-        let add =
-            |(total, end): (u32, u32), s: &Segment| (total + s.end.saturating_sub(end.max(s.start)), end.max(s.end));
-        segments.iter().fold((0, 0), add).0
+        let units = self.intervals.units.whole(vreg);
+        if units.len() == 1 {
+            return self.intervals.segments[units.start].iter().map(|segment| segment.end - segment.start).sum();
+        }
+        let mut spans: SmallVec<[(u32, u32); 16]> = SmallVec::new();
+        self.intervals.of(vreg).for_each(|list| list.iter().for_each(|span| spans.push((span.start, span.end))));
+        spans.sort_unstable_by_key(|span| span.0);
+        let add = |(total, reached): (u32, u32), &(start, end): &(u32, u32)| {
+            (total + end.saturating_sub(reached.max(start)), reached.max(end))
+        };
+        spans.iter().fold((0, 0), add).0
     }
 
     fn resolve(&self, hint: Hint) -> Option<usize> {
@@ -226,31 +249,51 @@ impl<'a> File<'a> {
     }
 
     fn first_hint(&self, vreg: VReg) -> Option<usize> {
-        self.resolve(self.usages[vreg.index()].hints.first()?.0)
+        self.resolve(self.hints.of(vreg).next()?)
     }
 
     fn choose(&mut self, vreg: VReg) -> Option<usize> {
         let class = self.function.classes[vreg];
-        let mut free = !Mask::default();
-        for (lane, segments) in (0..).zip(self.intervals.of(vreg)) {
-            let taken = segments.iter().fold(Mask::default(), |all, segment| all | self.matrix.taken(segment.slots()));
-            free = free & (!taken).lowered(lane);
+        let fits = |index: usize| {
+            index.is_multiple_of(class.alignment(self.target).into())
+                && (index..index + usize::from(class.size)).all(|index| self.allowed.contains(index))
+        };
+        let is_vcc = |index| self.bank == Bank::Scalar && index == VCC && class.size <= 2;
+        for index in self.hints.of(vreg).filter_map(|hint| self.resolve(hint)) {
+            if (fits(index) || is_vcc(index)) && self.is_open(vreg, index) {
+                return Some(index);
+            }
         }
-        let legal = self.allowed.runs(class.size) & Mask::multiples(class.alignment(self.target));
-        let is_vcc = |index| self.bank == Bank::Scalar && index == 106 && class.size <= 2;
-        let is_legal = |&index: &usize| legal.contains(index) || is_vcc(index);
-        let mut hinted =
-            self.usages[vreg.index()].hints.iter().filter_map(|hint| self.resolve(hint.0)).filter(is_legal);
-        if let Some(index) = hinted.find(|&index| free.contains(index) || self.shares_by_copies(vreg, index)) {
-            return Some(index);
-        }
-        let lowest = (free & legal & self.cheap.runs(class.size)).first().or((free & legal).first())?;
-        let wanted = self.first_hint(vreg).filter(|&index| legal.contains(index));
+        let wanted = self.first_hint(vreg).filter(|&index| fits(index));
+        let lowest = self.lowest_free(vreg, &self.cheap).or_else(|| self.lowest_free(vreg, &self.allowed))?;
         Some(wanted.filter(|&index| self.evict_from(vreg, index)).unwrap_or(lowest))
     }
 
+    /// The first aligned run of `among` that is free wherever `vreg` is live.
+    #[inline]
+    fn lowest_free(&self, vreg: VReg, among: &Mask) -> Option<usize> {
+        let aligned = ALIGNED[usize::from(self.function.classes[vreg].alignment(self.target)) / 2];
+        let free = |word: usize, list: &[Segment]| {
+            let usable = among.word(word) & self.allowed.word(word);
+            list.iter().fold(usable, |free, segment| free & !self.matrix.taken_of(word, segment.slots()))
+        };
+        (0..4).find_map(|word| {
+            // The starts that the dwords so far allow. Those near the top need registers of the next word.
+            let mut starts = aligned;
+            for (lane, list) in (0..).zip(self.intervals.of(vreg)) {
+                let within = free(word, list) >> lane;
+                let is_next_asked = word < 3 && lane > 0 && starts >> (64 - lane) != 0;
+                starts &= within | if is_next_asked { free(word + 1, list) << (64 - lane) } else { 0 };
+                if starts == 0 {
+                    return None;
+                }
+            }
+            Some(64 * word + starts.trailing_zeros() as usize)
+        })
+    }
+
     /// Whether all that `vreg` would overlap at `index` is a physical register that it is a copy of, or the reverse.
-    fn shares_by_copies(&self, vreg: VReg, index: usize) -> bool {
+    fn is_open(&self, vreg: VReg, index: usize) -> bool {
         let is_link = |slot: u32| {
             let copy = self.intervals.inst_at(self.function, slot).filter(|inst| inst.is(Pseudo::Copy));
             let start = usize::from(self.bank.first_unit()) + index;
@@ -262,9 +305,7 @@ impl<'a> File<'a> {
             };
             copy.and_then(|copy| Some((copy.reg(0), copy.copied()?))).is_some_and(|(a, b)| links(a, b) || links(b, a))
         };
-        let is_free = |index, start: u32, end: u32| {
-            start >= end || !self.matrix.taken(start as usize..end as usize).contains(index)
-        };
+        let is_free = |index, start: u32, end: u32| self.matrix.is_free(index, start..end);
         (index..).zip(self.intervals.of(vreg)).all(|(index, segments)| {
             segments.iter().all(|own| {
                 let (fixed, mut from) = (self.fixed(index), own.start);
@@ -289,11 +330,12 @@ impl<'a> File<'a> {
             return false;
         }
         let homes: SmallVec<[usize; 2]> = victims.iter().map(|&victim| self.displace(victim)).collect();
-        let succeeds = self.shares_by_copies(vreg, index);
+        let succeeds = self.is_open(vreg, index);
         for (victim, home) in victims.into_iter().zip(homes) {
             if succeeds {
                 self.disputed.extend([vreg, victim]);
-                self.queue.push((self.priority(victim), Reverse(victim)));
+                let priority = self.priority(victim);
+                self.queue.insert(self.queue.partition_point(|&other| other < priority), priority);
             } else {
                 self.place(victim, home);
             }
@@ -305,7 +347,7 @@ impl<'a> File<'a> {
     fn meet(&self, vreg: VReg, index: usize, other: VReg) -> bool {
         let Some(home) = self.index(other) else { return false };
         (index..).zip(self.intervals.of(vreg)).any(|(index, own)| {
-            let theirs = index.checked_sub(home).and_then(|lane| self.intervals.of(other).get(lane));
+            let theirs = index.checked_sub(home).and_then(|lane| self.intervals.of(other).nth(lane));
             theirs.is_some_and(|theirs| own.iter().any(|own| !overlapping(theirs, own.start, own.end).is_empty()))
         })
     }
@@ -314,7 +356,7 @@ impl<'a> File<'a> {
         for (index, segments) in (index..).zip(self.intervals.of(vreg)) {
             segments.iter().for_each(|segment| self.matrix.take(index, segment.slots()));
         }
-        self.places[vreg] = Some(self.bank.first_unit() + index as u16);
+        self.places[vreg.index()] = Some(self.bank.first_unit() + index as u16);
         self.placed.push(vreg);
     }
 
@@ -325,7 +367,7 @@ impl<'a> File<'a> {
             segments.iter().for_each(|segment| self.matrix.release(index, segment.slots()));
             self.fixed(index).iter().for_each(|segment| self.matrix.take(index, segment.slots()));
         }
-        self.places[vreg] = None;
+        self.places[vreg.index()] = None;
         self.placed.retain(|&other| other != vreg);
         home
     }

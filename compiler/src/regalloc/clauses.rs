@@ -7,7 +7,8 @@
 
 use isa::{Format, Setting, Target, Traits};
 
-use super::intervals::{Intervals, overlapping};
+use super::intervals::Intervals;
+use super::segments::overlapping;
 use crate::mir::{Bank, Function, Inst, Pseudo};
 
 /// The most loads that are kept together.
@@ -45,7 +46,7 @@ fn load_kind(inst: &Inst) -> Option<bool> {
 }
 
 fn clause_length(insts: &[Inst]) -> usize {
-    let Some(kind) = load_kind(&insts[0]) else { return 0 };
+    let Some(kind) = insts[0].access.expand().and_then(|_| load_kind(&insts[0])) else { return 0 };
     let feeds = |from: &Inst, to: &Inst| from.defs().any(|result| to.uses().any(|input| input.overlaps(result)));
     let belongs = |&(index, inst): &(usize, &Inst)| {
         inst.is(Pseudo::ImplicitDef)
@@ -71,7 +72,7 @@ fn extend_inputs(clause: &[Inst], first: u32, intervals: &mut Intervals) {
 
 /// For each slot, whether more than half of a register file is in use.
 fn crowded_slots(function: &Function, intervals: &Intervals) -> Vec<bool> {
-    let mut crowded = vec![false; intervals.len()];
+    let mut crowded = vec![false; intervals.end() as usize];
     for bank in [Bank::Scalar, Bank::Vector] {
         let mut live = 0;
         let half = i32::from(function.budget.limit(bank)) / 2;

@@ -6,50 +6,65 @@
 //! one depth the copies between registers that span blocks. A copy of a constant that stays becomes a move of it.
 
 use std::cmp::Reverse;
-use std::ops::Range;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::{EntityRef, PrimaryMap};
 use isa::Target;
 
-use super::intervals::{Intervals, Segment, Segments, overlapping};
-use super::remove_dead_moves;
+use super::Units;
+use super::intervals::Intervals;
+use super::segments::{Segment, covers, overlapping};
 use crate::flow::Loops;
-use crate::mir::{Block, Function, Inst, Operand, Pseudo, Reg, VReg};
+use crate::mir::{Block, Function, Inst, Op, Operand, Pseudo, Reg, RegFlags, VReg};
 
 /// The value of a dword that may hold anything.
 const UNDEFINED: u32 = 0;
 
-/// Coalesces a function that has just left SSA form.
-pub fn run(function: &mut Function, target: &Target) {
-    let loops = Loops::of_mir(function);
-    let intervals = Intervals::new(function, &loops);
+/// The value that an instruction computes in a dword. Out of SSA form, only one does, or its value goes no further.
+fn computed(unit: usize) -> u32 {
+    2 * unit as u32 + 1
+}
+
+/// The value that a phi gives to a dword.
+fn merged(unit: usize) -> u32 {
+    2 * unit as u32 + 2
+}
+
+/// Coalesces a function that has just left SSA form, and numbers the registers that remain afresh. What the result
+/// says of the ends of blocks holds for the new code.
+pub fn run(function: &mut Function, target: &Target, loops: &Loops<Block>) -> Intervals {
+    let intervals = Intervals::new(function, loops);
     let mut coalescer = Coalescer {
         places: function.classes.keys().map(|vreg| (vreg, 0)).collect(),
-        hulls: function.classes.keys().map(|vreg| intervals.hull(vreg)).collect(),
-        copies: SecondaryMap::new(),
-        origins: Vec::new(),
-        leaves_dead_moves: false,
+        dwords: vec![Dword::default(); intervals.units.count()],
         function,
         target,
         intervals,
     };
-    coalescer.number_values(&loops);
-    coalescer.join_all(&loops);
-    coalescer.rewrite();
-    if coalescer.leaves_dead_moves {
-        remove_dead_moves(function, &loops);
-    }
+    let copies = coalescer.number_values(loops);
+    coalescer.join_all(copies, loops);
+    coalescer.rewrite(loops)
 }
 
 /// A copy from a virtual register.
 #[derive(Clone, Copy)]
 struct Copy {
     block: Block,
-    index: usize,
+    index: u32,
     dst: Reg,
     src: Reg,
     /// The value of its first dword.
     value: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Dword {
+    /// The first block in which a copy writes it or it is made undefined, as 1 more than its number.
+    home: u32,
+    /// Whether a copy in another block writes it too, so that it stands for a phi.
+    is_merged: bool,
+    is_read: bool,
+    /// The slot of the move of a constant whose result starts with it, or 0.
+    constant: u32,
 }
 
 struct Coalescer<'a> {
@@ -58,104 +73,107 @@ struct Coalescer<'a> {
     intervals: Intervals,
     /// A union-find forest: the register that each has become a part of, and its offset there.
     places: Vec<(VReg, u8)>,
-    hulls: Vec<Range<u32>>,
-    copies: SecondaryMap<Block, Vec<Copy>>,
-    /// For each value that starts the result of a move of a constant, where that move is.
-    origins: Vec<Option<(Block, u32)>>,
-    leaves_dead_moves: bool,
+    dwords: Vec<Dword>,
 }
 
 impl Coalescer<'_> {
-    /// Labels every segment with its value, drops the undefined ones, and collects the copies.
-    fn number_values(&mut self, loops: &Loops<Block>) {
-        // What a dword holds on entry to a block is its last value, unless several blocks write it.
-        let count = self.intervals.units.count();
-        let (mut current, mut homes) = (vec![UNDEFINED; count], vec![None; count]);
-        let is_merged = self.merged_units(loops);
-        self.origins = vec![None; count + 1];
-        for &block in loops.order() {
-            for (index, inst) in self.function.blocks[block].insts.iter().enumerate() {
-                let slot = self.intervals.slot(block, index);
-                let source = inst
-                    .copied()
-                    .filter(|src| src.vreg().is_some() && self.function.bank(*src) == self.function.bank(inst.reg(0)));
-                let first_source = source.map(|src| self.intervals.units.of(src).start);
-                let mut first_value = UNDEFINED;
-                for dst in inst.defs() {
-                    for (lane, unit) in self.intervals.units.of(dst).enumerate() {
-                        let value = match first_source.map(|first| first + lane) {
-                            Some(from) if is_merged[from] && homes[from] != Some(block) => from as u32 + 1,
-                            Some(from) => current[from],
-                            None if inst.is(Pseudo::ImplicitDef) => UNDEFINED,
-                            None => {
-                                self.origins
-                                    .push((lane == 0 && inst.is_move_of_constant()).then_some((block, index as u32)));
-                                self.origins.len() as u32 - 1
-                            }
-                        };
-                        if value != UNDEFINED {
-                            current[unit] = value;
-                        }
-                        homes[unit] = Some(block);
-                        first_value = if lane == 0 { value } else { first_value };
-                        let segments = &mut self.intervals.segments[unit];
-                        let position = segments.partition_point(|segment| segment.end <= slot + 1);
-                        segments[position].value = value;
-                        self.leaves_dead_moves |= source.is_some()
-                            && segments[position].end == slot + 2
-                            && index + 1 < self.function.blocks[block].insts.len();
-                    }
-                }
-                if let Some(src) = source {
-                    self.copies[block].push(Copy { block, index, dst: inst.reg(0), src, value: first_value });
-                }
+    /// Tags every segment with its value, drops the undefined ones, and gives the copies, in reverse postorder.
+    fn number_values(&mut self, loops: &Loops<Block>) -> Vec<Copy> {
+        let virtuals = isa::Reg::UNITS..self.dwords.len();
+        for unit in virtuals.clone() {
+            self.intervals.segments[unit].iter_mut().for_each(|segment| segment.tag = computed(unit));
+        }
+        let mut copies = Vec::new();
+        loops.order().iter().for_each(|&block| self.scan(block, &mut copies));
+        copies.iter_mut().for_each(|copy| self.pass_values(copy));
+        for unit in virtuals {
+            if !matches!(self.intervals.segments[unit], [] | [Segment { tag: 1.., .. }]) {
+                let on_entry = self.on_entry(unit);
+                self.intervals.segments.retain(unit, |segment| {
+                    segment.tag = if segment.is_live_in() { on_entry } else { segment.tag };
+                    segment.tag != UNDEFINED
+                });
             }
         }
-        for (unit, segments) in self.intervals.segments.iter_mut().enumerate().skip(isa::Reg::UNITS) {
-            let on_entry = if is_merged[unit] { unit as u32 + 1 } else { current[unit] };
-            segments.retain(|segment| {
-                if segment.is_live_in() {
-                    segment.value = on_entry;
+        copies
+    }
+
+    /// Finds the copies, constants and undefined values of a block.
+    fn scan(&mut self, block: Block, copies: &mut Vec<Copy>) {
+        let first = self.intervals.slot(block, 0);
+        for (index, inst) in (0..).zip(&self.function.blocks[block].insts) {
+            let is_undefined = inst.is(Pseudo::ImplicitDef);
+            let is_constant = inst.is_move_of_constant();
+            if !(is_undefined || is_constant || inst.is(Pseudo::Copy)) {
+                continue;
+            }
+            let (dst, slot) = (inst.reg(0), first + 2 * index);
+            let units = self.intervals.units.of(dst);
+            if is_constant {
+                self.dwords[units.start].constant = slot;
+            }
+            for unit in units {
+                let dword = &mut self.dwords[unit];
+                dword.home = if dword.home == 0 { block.as_u32() + 1 } else { dword.home };
+                dword.is_merged |= dword.home != block.as_u32() + 1 && !is_undefined;
+                if is_undefined {
+                    at_slot(&mut self.intervals.segments[unit], slot + 1).for_each(|segment| segment.tag = UNDEFINED);
                 }
-                segment.value != UNDEFINED
-            });
+            }
+            if let Some(src @ Reg::Virtual { .. }) = inst.copied()
+                && self.function.bank(src) == self.function.bank(dst)
+            {
+                copies.push(Copy { block, index, dst, src, value: UNDEFINED });
+            }
         }
     }
 
-    /// Which dwords are written in several blocks. Making one undefined afterwards does not count.
-    fn merged_units(&self, loops: &Loops<Block>) -> Vec<bool> {
-        let units = &self.intervals.units;
-        let (mut is_merged, mut homes) = (vec![false; units.count()], vec![None; units.count()]);
-        for &block in loops.order().iter().filter(|_| loops.order().len() > 1) {
-            for inst in &self.function.blocks[block].insts {
-                for unit in inst.defs().flat_map(|reg| units.of(reg)) {
-                    is_merged[unit] |= *homes[unit].get_or_insert(block) != block && !inst.is(Pseudo::ImplicitDef);
-                }
-            }
+    /// What a dword holds on entry to a block: its last value, unless it stands for a phi.
+    fn on_entry(&self, unit: usize) -> u32 {
+        if self.dwords[unit].is_merged {
+            return merged(unit);
         }
-        is_merged
+        let is_value = |segment: &&Segment| !segment.is_live_in() && segment.tag != UNDEFINED;
+        self.intervals.segments[unit].iter().rfind(is_value).map_or(UNDEFINED, |segment| segment.tag)
     }
 
-    fn join_all(&mut self, loops: &Loops<Block>) {
-        let mut blocks = self.function.layout.clone();
+    fn pass_values(&mut self, copy: &mut Copy) {
+        let slot = self.intervals.slot(copy.block, copy.index as usize);
+        for (from, to) in self.intervals.units.of(copy.src).zip(self.intervals.units.of(copy.dst)).rev() {
+            let source = at_slot(&mut self.intervals.segments[from], slot).next().copied();
+            copy.value = match source {
+                Some(segment) if !segment.is_live_in() => segment.tag,
+                _ => self.on_entry(from),
+            };
+            at_slot(&mut self.intervals.segments[to], slot + 1).for_each(|segment| segment.tag = copy.value);
+        }
+    }
+
+    fn join_all(&mut self, copies: Vec<Copy>, loops: &Loops<Block>) {
+        let mut blocks: Vec<&[Copy]> = copies.chunk_by(|a, b| a.block == b.block).collect();
         let edges = |block| loops.preds(block).len() + self.function.blocks[block].successors.len();
-        blocks.sort_by_key(|&block| Reverse((loops.depth(block), edges(block))));
-        let mut locals = Vec::new();
-        for level in blocks.chunk_by(|&a, &b| loops.depth(a) == loops.depth(b)) {
-            for &block in level {
-                let mut copies = std::mem::take(&mut self.copies[block]);
-                locals.extend(copies.extract_if(.., |copy| self.is_local(copy.dst) || self.is_local(copy.src)));
-                copies.into_iter().for_each(|copy| self.remove(copy));
+        let order = |block| (Reverse((loops.depth(block), edges(block))), self.intervals.positions[block]);
+        blocks.sort_unstable_by_key(|copies| order(copies[0].block));
+        let (mut locals, mut globals) = (Vec::new(), Vec::new());
+        let has_globals = self.function.layout.len() > 1;
+        for level in blocks.chunk_by(|a, b| loops.depth(a[0].block) == loops.depth(b[0].block)) {
+            for &copies in level {
+                for copy in copies {
+                    let is_global = has_globals && !self.is_local(copy.dst) && !self.is_local(copy.src);
+                    if is_global { &mut globals } else { &mut locals }.push(copy);
+                }
+                globals.drain(..).for_each(|copy| self.remove(copy));
             }
             locals.drain(..).for_each(|copy| self.remove(copy));
         }
     }
 
     fn is_local(&mut self, reg: Reg) -> bool {
-        self.place(reg).vreg().is_none_or(|root| self.intervals.is_local(&self.hulls[root.index()]))
+        self.place(reg).vreg().is_none_or(|root| self.intervals.is_local(&self.intervals.hull(root)))
     }
 
     /// Where an operand lies after the joins so far.
+    #[inline]
     fn place(&mut self, reg: Reg) -> Reg {
         let Reg::Virtual { mut vreg, mut offset, size } = reg else { return reg };
         loop {
@@ -169,7 +187,7 @@ impl Coalescer<'_> {
         }
     }
 
-    fn remove(&mut self, copy: Copy) {
+    fn remove(&mut self, copy: &Copy) {
         let (dst, src) = (self.place(copy.dst), self.place(copy.src));
         if dst != src && !self.join(dst, src) {
             self.rematerialise(copy, dst, src);
@@ -180,8 +198,9 @@ impl Coalescer<'_> {
         let (Reg::Virtual { vreg: a, offset: a_at, .. }, Reg::Virtual { vreg: b, offset: b_at, .. }) = (a, b) else {
             return false;
         };
+        let Intervals { units, segments, .. } = &mut self.intervals;
         // Of two of one size, the one with fewer segments moves.
-        let bulk = |vreg| (self.function.classes[vreg].size, self.intervals.of(vreg)[0].len());
+        let bulk = |vreg| (self.function.classes[vreg].size, segments[units.whole(vreg).start].len());
         let ((outer, outer_at), (inner, inner_at)) =
             if bulk(a) >= bulk(b) { ((a, a_at), (b, b_at)) } else { ((b, b_at), (a, a_at)) };
         let class = self.function.classes[inner];
@@ -192,85 +211,120 @@ impl Coalescer<'_> {
         {
             return false;
         }
-        let pairs = self.intervals.units.whole(inner).zip(self.intervals.units.whole(outer).skip(offset.into()));
-        let segments = &mut self.intervals.segments;
+        let pairs = units.whole(inner).zip(units.whole(outer).start + usize::from(offset)..);
         if pairs.clone().any(|(from, to)| conflict(&segments[from], &segments[to])) {
             return false;
         }
-        for (from, to) in pairs {
-            std::mem::take(&mut segments[from]).into_iter().for_each(|segment| insert(&mut segments[to], segment));
-        }
+        pairs.for_each(|(from, to)| segments.merge(from, to));
         self.places[inner.index()] = (outer, offset);
-        let (moved, hull) = (self.hulls[inner.index()].clone(), &mut self.hulls[outer.index()]);
-        *hull = hull.start.min(moved.start)..hull.end.max(moved.end);
         true
     }
 
     /// Replaces a copy of a whole register that holds a constant with a move of that constant.
-    fn rematerialise(&mut self, copy: Copy, dst: Reg, src: Reg) {
-        let Some((block, index)) = self.origins[copy.value as usize] else { return };
-        let slot = self.intervals.slot(copy.block, copy.index);
+    fn rematerialise(&mut self, copy: &Copy, dst: Reg, src: Reg) {
+        let unit = copy.value as usize / 2;
+        if copy.value != computed(unit) || self.dwords[unit].constant == 0 {
+            return;
+        }
+        let Some(origin) = self.intervals.inst_at(self.function, self.dwords[unit].constant) else { return };
+        let slot = self.intervals.slot(copy.block, copy.index as usize);
         let is_whole = |reg: Reg| reg.size() == self.function.class(reg).size;
-        let starts_dst = dst.vreg().is_none_or(|root| is_whole(dst) || self.hulls[root.index()].start > slot);
-        let origin = &self.function.blocks[block].insts[index as usize];
+        let starts_dst = dst.vreg().is_none_or(|root| is_whole(dst) || self.intervals.hull(root).start > slot);
         if is_whole(src) && starts_dst && origin.reg(0).size() == src.size() {
             let mut again = origin.clone();
             again.operands[0] = Operand::def(copy.dst);
-            self.function.blocks[copy.block].insts[copy.index] = again;
-            self.leaves_dead_moves = true;
+            self.function.blocks[copy.block].insts[copy.index as usize] = again;
         }
     }
 
-    fn rewrite(&mut self) {
-        for position in 0..self.function.layout.len() {
-            let block = self.function.layout[position];
-            let mut insts = std::mem::take(&mut self.function.blocks[block].insts);
-            let mut slots = (self.intervals.slot(block, 0)..).step_by(2);
-            let mut pieces = Vec::new();
-            let mut kept = 0;
-            insts.retain_mut(|inst| {
-                let slot = slots.next().unwrap_or_default();
-                inst.map_regs(|reg| self.place(reg));
-                let keeps = if inst.is(Pseudo::ImplicitDef) {
-                    self.keeps_implicit_def(inst.reg(0), slot, |piece| pieces.push((kept, piece)))
-                } else {
-                    inst.copied() != inst.operands.first().and_then(|dst| dst.reg()) || !inst.is(Pseudo::Copy)
-                };
-                kept += usize::from(keeps);
-                keeps
-            });
-            for (index, piece) in pieces.into_iter().rev() {
-                insts.insert(index, Inst::new(Pseudo::ImplicitDef, &[Operand::def(piece)]));
+    /// Puts the joined registers in the code, and drops the moves that do nothing or whose results nothing reads.
+    fn rewrite(mut self, loops: &Loops<Block>) -> Intervals {
+        let mut names = Names { new: vec![None; self.places.len()], old: PrimaryMap::new() };
+        for vreg in self.function.classes.keys() {
+            if self.intervals.of(vreg).any(|list| !list.is_empty()) {
+                names.of(vreg);
             }
+        }
+        // In this order a register is read before it is written, unless it stands for a phi.
+        for &block in loops.order().iter().rev() {
+            let mut insts = std::mem::take(&mut self.function.blocks[block].insts);
+            let mut slot = self.intervals.span(block).end;
+            for inst in insts.iter_mut().rev() {
+                slot -= 2;
+                if !self.rename(inst, slot, &mut names) {
+                    (inst.op, inst.operands) = (Pseudo::ImplicitDef.into(), Default::default());
+                }
+            }
+            insts.retain(|inst| !(inst.is(Pseudo::ImplicitDef) && inst.operands.is_empty()));
             self.function.blocks[block].insts = insts;
         }
+        let Coalescer { function, mut intervals, .. } = self;
+        intervals.segments.renumber(names.old.values().map(|&vreg| intervals.units.whole(vreg)));
+        function.classes = names.old.values().map(|&vreg| function.classes[vreg]).collect();
+        intervals.units = Units::new(function);
+        intervals
+    }
+
+    /// Tells whether the instruction is still needed.
+    #[inline]
+    fn rename(&mut self, inst: &mut Inst, slot: u32, names: &mut Names) -> bool {
+        let is_copy = inst.is(Pseudo::Copy);
+        if let Op::Pseudo(Pseudo::ImplicitDef) = inst.op {
+            self.narrow_implicit_def(inst, slot);
+        } else if (is_copy || inst.is_move_of_constant()) && self.is_unread(inst.reg(0)) {
+            return false;
+        }
+        for operand in &mut inst.operands {
+            let Operand::Reg(reg @ Reg::Virtual { .. }, flags) = operand else { continue };
+            if !flags.intersects(RegFlags::DEF | RegFlags::UNDEF) {
+                self.intervals.units.of(*reg).for_each(|unit| self.dwords[unit].is_read = true);
+            }
+            if let Reg::Virtual { vreg, offset, size } = self.place(*reg) {
+                *reg = Reg::Virtual { vreg: names.of(vreg), offset, size };
+            }
+        }
+        !is_copy || inst.copied() != Some(inst.reg(0))
+    }
+
+    fn is_unread(&self, reg: Reg) -> bool {
+        reg.vreg().is_some()
+            && self.dwords[self.intervals.units.of(reg)].iter().all(|dword| !dword.is_read && !dword.is_merged)
     }
 
     /// An implicit definition is needed for the dwords that are written elsewhere, whose earlier lives it ends, and
-    /// must not touch those that now hold a value. If that leaves only some, they go to `piece`.
-    fn keeps_implicit_def(&self, reg: Reg, slot: u32, mut piece: impl FnMut(Reg)) -> bool {
-        let lanes = &self.intervals.segments[self.intervals.units.of(reg)];
-        let is_needed = |list: &Segments| !list.is_empty() && overlapping(list, slot + 1, slot + 2).is_empty();
-        if reg.physical().is_some() || lanes.iter().all(is_needed) {
-            return true;
+    /// must not touch those that now hold a value.
+    fn narrow_implicit_def(&mut self, inst: &mut Inst, slot: u32) {
+        let reg = self.place(inst.reg(0));
+        let (units, segments) = (self.intervals.units.of(reg), &self.intervals.segments);
+        let is_needed = |unit: usize| !segments[unit].is_empty() && !covers(&segments[unit], slot + 1);
+        if reg.vreg().is_some() && !units.clone().all(is_needed) {
+            let needed = (0..).zip(units).filter(|&(_, unit)| is_needed(unit));
+            inst.operands = needed.map(|(at, _)| Operand::def(reg.slice(at, 1))).collect();
         }
-        (0..).zip(lanes).filter(|(_, list)| is_needed(list)).for_each(|(lane, _)| piece(reg.slice(lane, 1)));
-        false
     }
 }
 
-fn conflict(few: &[Segment], many: &[Segment]) -> bool {
-    few.iter().any(|a| many[overlapping(many, a.start, a.end)].iter().any(|b| a.value != b.value))
+/// The new numbers of the registers that remain.
+struct Names {
+    new: Vec<Option<VReg>>,
+    old: PrimaryMap<VReg, VReg>,
 }
 
-/// Adds a segment that holds the same value as any that it overlaps.
-fn insert(list: &mut Segments, mut segment: Segment) {
-    let covered = overlapping(list, segment.start, segment.end);
-    if covered.is_empty() {
-        return list.insert(covered.start, segment);
+impl Names {
+    #[inline]
+    fn of(&mut self, vreg: VReg) -> VReg {
+        *self.new[vreg.index()].get_or_insert_with(|| self.old.push(vreg))
     }
-    segment.start = segment.start.min(list[covered.start].start);
-    segment.end = segment.end.max(list[covered.end - 1].end);
-    list[covered.start] = segment;
-    list.drain(covered.start + 1..covered.end);
+}
+
+/// The segment that has `slot`, if there is one.
+#[inline]
+fn at_slot(list: &mut [Segment], slot: u32) -> impl Iterator<Item = &mut Segment> {
+    let first = list.partition_point(|segment| segment.end <= slot);
+    list.get_mut(first).filter(|segment| segment.start <= slot).into_iter()
+}
+
+fn conflict(a: &[Segment], b: &[Segment]) -> bool {
+    let (few, many) = if a.len() <= b.len() { (a, b) } else { (b, a) };
+    few.iter().any(|a| many[overlapping(many, a.start, a.end)].iter().any(|b| a.tag != b.tag))
 }

@@ -5,7 +5,8 @@
 
 use isa::{Feature, Format, Opcode as O, Opcode, Reg, Target, ValueType, is_inline_constant};
 
-use super::live::{is_allocatable, remove_dead_moves};
+use super::Intervals;
+use super::units::is_allocatable;
 use crate::flow::Loops;
 use crate::mir::{Bank, Class, Function, Inst, Operand, Pseudo, RegFlags};
 
@@ -41,7 +42,22 @@ pub fn propagate(function: &mut Function, target: &Target) {
         });
     }
     if changed {
-        remove_dead_moves(function, &Loops::of_mir(function));
+        remove_dead_moves(function);
+    }
+}
+
+/// Removes the copies and moves of constants whose results nothing reads.
+fn remove_dead_moves(function: &mut Function) {
+    let intervals = Intervals::new(function, &Loops::of_mir(function));
+    let is_free = |reg: Reg| is_allocatable(reg) && !function.reserved.iter().any(|reserved| reserved.overlaps(reg));
+    for &block in &function.layout {
+        let mut indices = 0..;
+        function.blocks[block].insts.retain(|inst| {
+            let index = indices.next().unwrap_or_default();
+            !((inst.is(Pseudo::Copy) || inst.is_move_of_constant())
+                && inst.reg(0).physical().is_some_and(is_free)
+                && intervals.is_unread(block, index, inst.reg(0)))
+        });
     }
 }
 
@@ -76,6 +92,9 @@ fn forward(inst: &mut Inst, copies: &[(Reg, Reg)], target: &Target) -> bool {
 pub fn lower(function: &mut Function, target: &Target) {
     let spare = Reg::vgpr(function.budget.limit(Bank::Vector), 1);
     for &block in &function.layout {
+        if !function.blocks[block].insts.iter().any(|inst| inst.is(Pseudo::Copy)) {
+            continue;
+        }
         let old = std::mem::take(&mut function.blocks[block].insts);
         let mut mover = Mover { target, spare, out: Vec::with_capacity(old.len() + 8) };
         for inst in old {

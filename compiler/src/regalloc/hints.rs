@@ -1,12 +1,12 @@
-//! What each virtual register would gain from particular physical ones, and what it would cost to spill.
+//! What each virtual register would gain from particular physical ones.
 
 use cranelift_entity::EntityRef;
-use isa::{Form, Modifiers, Opcode, Target};
+use isa::{Form, Modifiers, Opcode, Target, Traits, ValueType};
 use smallvec::SmallVec;
 
-use super::live::is_allocatable;
+use super::units::is_allocatable;
 use crate::flow::Loops;
-use crate::mir::{Block, Function, Inst, Operand, Pseudo, Reg, RegFlags, VReg};
+use crate::mir::{Block, Function, Inst, Operand, Reg, RegFlags, VReg};
 
 /// Where a register would like to start.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,56 +17,81 @@ pub enum Hint {
     Beside(VReg, i8),
 }
 
-/// How a virtual register is used.
-#[derive(Clone, Default)]
-pub struct Usage {
-    /// Its reads and writes, each weighted by how often it runs; 0 if it does not appear.
-    pub weight: f32,
-    /// Best first, with the weight of the copies that each would remove.
-    pub hints: SmallVec<[(Hint, f32); 2]>,
-    /// What would allow a shorter encoding, unless there are copies to remove.
-    pub shortens: Option<Hint>,
-}
-
 /// How many times a loop is taken to run.
 const ITERATIONS: f32 = 8.0;
 
 /// More hints than this for one register are not worth keeping.
 const MAX_HINTS: usize = 8;
 
-/// The usage of every virtual register.
-pub fn collect(function: &Function, target: &Target, loops: &Loops<Block>) -> Vec<Usage> {
-    let mut usages = vec![Usage::default(); function.classes.len()];
-    for &block in &function.layout {
-        let weight = ITERATIONS.powi(loops.depth(block).min(20) as i32);
-        for inst in &function.blocks[block].insts {
-            for vreg in inst.operands.iter().filter_map(|operand| operand.reg()?.vreg()) {
-                usages[vreg.index()].weight += if inst.is(Pseudo::ImplicitDef) { f32::MIN_POSITIVE } else { weight };
-            }
-            if let Some(src) = inst.copied() {
-                for (own, other) in [(inst.reg(0), src), (src, inst.reg(0))] {
-                    if let Some((vreg, hint)) = own.vreg().zip(copy_hint(function, target, own, other)) {
-                        add(&mut usages[vreg.index()], hint, weight);
-                    }
-                }
-            } else {
-                encoding_hints(function, target, inst, |vreg, hint| usages[vreg.index()].shortens = Some(hint));
-            }
-        }
-    }
-    for usage in &mut usages {
-        let rank = |&(hint, weight): &(Hint, f32)| (matches!(hint, Hint::Beside(..)), !weight.to_bits(), hint);
-        usage.hints.sort_unstable_by_key(rank);
-        usage.hints.extend(usage.shortens.filter(|_| usage.hints.is_empty()).map(|hint| (hint, 0.0)));
-    }
-    usages
+/// How often a block is taken to run.
+pub fn frequency(loops: &Loops<Block>, block: Block) -> f32 {
+    ITERATIONS.powi(loops.depth(block).min(20) as i32)
 }
 
-fn add(usage: &mut Usage, hint: Hint, weight: f32) {
-    if let Some(known) = usage.hints.iter_mut().find(|known| known.0 == hint) {
-        known.1 += weight;
-    } else if usage.hints.len() < MAX_HINTS {
-        usage.hints.push((hint, weight));
+/// The hints of every virtual register.
+pub struct Hints {
+    /// For each register, its place in `lists`. Most have none, and share the first.
+    places: Vec<u32>,
+    lists: Vec<List>,
+}
+
+#[derive(Default)]
+struct List {
+    /// With the weight of the copies that each would remove.
+    hints: SmallVec<[(Hint, f32); 2]>,
+    /// What would allow a shorter encoding, unless there are copies to remove.
+    shortens: Option<Hint>,
+}
+
+impl Hints {
+    pub fn new(function: &Function, target: &Target, loops: &Loops<Block>) -> Self {
+        let mut all = Hints { places: vec![0; function.classes.len()], lists: vec![List::default()] };
+        for &block in &function.layout {
+            let weight = frequency(loops, block);
+            for inst in &function.blocks[block].insts {
+                let Some(src) = inst.copied() else {
+                    encoding_hints(function, target, inst, |vreg, hint| all.list(vreg).shortens = Some(hint));
+                    continue;
+                };
+                for (own, other) in [(inst.reg(0), src), (src, inst.reg(0))] {
+                    if let Some((vreg, hint)) = own.vreg().zip(copy_hint(function, target, own, other)) {
+                        all.list(vreg).add(hint, weight);
+                    }
+                }
+            }
+        }
+        for List { hints, shortens } in &mut all.lists {
+            hints.sort_unstable_by_key(|&(hint, weight)| (matches!(hint, Hint::Beside(..)), !weight.to_bits(), hint));
+            if let Some(hint) = shortens.filter(|_| hints.is_empty()) {
+                hints.push((hint, 0.0));
+            }
+        }
+        all
+    }
+
+    fn list(&mut self, vreg: VReg) -> &mut List {
+        let place = &mut self.places[vreg.index()];
+        if *place == 0 {
+            *place = self.lists.len() as u32;
+            self.lists.push(List::default());
+        }
+        &mut self.lists[*place as usize]
+    }
+
+    /// Best first.
+    #[inline]
+    pub fn of(&self, vreg: VReg) -> impl Iterator<Item = Hint> {
+        self.lists[self.places[vreg.index()] as usize].hints.iter().map(|hint| hint.0)
+    }
+}
+
+impl List {
+    fn add(&mut self, hint: Hint, weight: f32) {
+        if let Some(known) = self.hints.iter_mut().find(|known| known.0 == hint) {
+            known.1 += weight;
+        } else if self.hints.len() < MAX_HINTS {
+            self.hints.push((hint, weight));
+        }
     }
 }
 
@@ -102,7 +127,9 @@ fn encoding_hints(function: &Function, target: &Target, inst: &Inst, mut give: i
     };
     let is_short = |bits: &i64| !(-16..=64).contains(bits) && i16::try_from(*bits).is_ok();
     match (opcode, &inst.operands[..]) {
-        (_, [dst, src]) if inst.changes_exec() && !inst.has_operand(RegFlags::EARLY_CLOBBER) => share(dst, src),
+        (_, [dst, src]) if opcode.info().is(Traits::WRITES_EXEC) && !inst.has_operand(RegFlags::EARLY_CLOBBER) => {
+            share(dst, src)
+        }
         (Opcode::S_ADD_I32 | Opcode::S_MUL_I32, [dst, src, Operand::Imm(bits)]) if is_short(bits) => {
             share(dst, src);
             share(src, dst);
@@ -111,26 +138,23 @@ fn encoding_hints(function: &Function, target: &Target, inst: &Inst, mut give: i
             share(dst, addend);
             share(addend, dst);
         }
-        _ if inst.form == Form::E64 && target.has_e32(opcode) => {
-            let masks = vcc_operands(function, target, inst, opcode);
-            masks
-                .into_iter()
-                .filter_map(|index| whole(&inst.operands[index]))
-                .for_each(|mask| give(mask, Hint::Unit(isa::Reg::VCC.unit)));
+        _ if inst.form == Form::E64 && is_short_with_vcc(function, target, inst, opcode) => {
+            let operands = opcode.info().operands().iter().zip(&inst.operands);
+            let masks = operands.filter(|(described, _)| described.ty == ValueType::Mask);
+            masks.filter_map(|(_, mask)| whole(mask)).for_each(|mask| give(mask, Hint::Unit(isa::Reg::VCC.unit)));
         }
         _ => {}
     }
 }
 
-/// The operands that the short encoding of `inst` fixes as `vcc`, if nothing else rules that encoding out.
-fn vcc_operands(function: &Function, target: &Target, inst: &Inst, opcode: Opcode) -> SmallVec<[usize; 2]> {
-    let described = opcode.info().operands();
-    let is_mask = |index: &usize| described[*index].ty == isa::ValueType::Mask;
-    let masks: SmallVec<[usize; 2]> = (0..described.len()).filter(is_mask).collect();
-    let mut sources: SmallVec<[Operand; 4]> =
-        inst.operands.iter().copied().filter(|operand| !operand.is_def()).collect();
-    let is_short = !masks.is_empty()
+/// Whether `inst` has masks, and nothing but their not being `vcc` rules out its short encoding.
+fn is_short_with_vcc(function: &Function, target: &Target, inst: &Inst, opcode: Opcode) -> bool {
+    if opcode.info().operands().iter().all(|operand| operand.ty != ValueType::Mask) {
+        return false;
+    }
+    let mut inputs = inst.operands.iter().copied().filter(|operand| !operand.is_def());
+    let (Some(first), Some(second)) = (inputs.next(), inputs.next()) else { return false };
+    target.has_e32(opcode)
         && inst.mods == Modifiers::default()
-        && function.short_opcode(opcode, &mut sources, target).is_some();
-    if is_short { masks } else { SmallVec::new() }
+        && function.short_opcode(opcode, &mut [first, second], target).is_some()
 }

@@ -1,9 +1,9 @@
 //! Which registers of one file are taken in each slot.
 //!
-//! A slot is a row of 256 bits, so one pass of ORs over a live range tests it against every register at once. Runs of
-//! rows are summarised, to keep that pass short for long ranges.
+//! Each instruction has a row with a bit for each register, so one pass of ORs over a live range tests it against 64
+//! registers at once. Runs of rows are summarised, to keep that pass short for long ranges.
 
-use std::ops::{BitAnd, BitOr, Not, Range};
+use std::ops::{BitAnd, Not, Range};
 
 /// A set of the registers of one file.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -15,9 +15,9 @@ impl Mask {
         Mask(std::array::from_fn(|word| !u64::MAX.unbounded_shl(count.saturating_sub(64 * word) as u32)))
     }
 
-    /// The multiples of `step`, which is 1, 2 or 4.
-    pub fn multiples(step: u8) -> Mask {
-        Mask([u64::MAX / ((1 << step) - 1); 4])
+    /// The members from `64 * word` on, as the bits of a number.
+    pub fn word(&self, word: usize) -> u64 {
+        self.0[word]
     }
 
     pub fn contains(self, index: usize) -> bool {
@@ -41,17 +41,6 @@ impl Mask {
     pub fn count(self) -> u32 {
         self.0.iter().map(|word| word.count_ones()).sum()
     }
-
-    /// The registers that lie `distance` below a member, which is less than 64.
-    pub fn lowered(self, distance: u8) -> Mask {
-        let above = |word: usize| self.0.get(word + 1).map_or(0, |next| next.unbounded_shl(64 - u32::from(distance)));
-        Mask(std::array::from_fn(|word| self.0[word] >> distance | above(word)))
-    }
-
-    /// The registers that start `size` members in a row.
-    pub fn runs(self, size: u8) -> Mask {
-        (1..size).fold(self, |starts, lane| starts & self.lowered(lane))
-    }
 }
 
 impl FromIterator<usize> for Mask {
@@ -59,14 +48,6 @@ impl FromIterator<usize> for Mask {
         let mut mask = Mask::default();
         indices.into_iter().for_each(|index| mask.set(index, true));
         mask
-    }
-}
-
-impl BitOr for Mask {
-    type Output = Mask;
-
-    fn bitor(self, other: Mask) -> Mask {
-        Mask(std::array::from_fn(|word| self.0[word] | other.0[word]))
     }
 }
 
@@ -89,48 +70,113 @@ impl Not for Mask {
 /// The rows that one summary covers.
 const RUN: usize = 16;
 
-pub struct Matrix {
-    rows: Vec<Mask>,
-    summaries: Vec<Mask>,
+/// The rows for 64 registers.
+struct Plane {
+    rows: Vec<u64>,
+    /// For each run of rows: the registers that are taken in any of them, and those that are taken in all. The rows
+    /// themselves need not show the latter.
+    any: Vec<u64>,
+    all: Vec<u64>,
 }
 
-fn union(rows: &[Mask]) -> Mask {
-    rows.iter().fold(Mask::default(), |all, &row| all | row)
+#[inline]
+fn union(rows: &[u64]) -> u64 {
+    rows.iter().fold(0, |all, &row| all | row)
+}
+
+impl Plane {
+    #[inline]
+    fn taken(&self, rows: Range<usize>) -> u64 {
+        let (first, last) = (rows.start / RUN, (rows.end - 1) / RUN);
+        let ends = self.all[first] | self.all[last];
+        if last - first < 2 {
+            return ends | union(&self.rows[rows]);
+        }
+        ends | union(&self.rows[rows.start..(first + 1) * RUN])
+            | union(&self.any[first + 1..last])
+            | union(&self.rows[last * RUN..rows.end])
+    }
+
+    #[inline]
+    fn take(&mut self, bits: u64, rows: Range<usize>) {
+        let mark = |rows: &mut [u64]| rows.iter_mut().for_each(|row| *row |= bits);
+        let (first, last) = (rows.start / RUN, (rows.end - 1) / RUN);
+        self.any[first] |= bits;
+        self.any[last] |= bits;
+        if last - first < 2 {
+            return mark(&mut self.rows[rows]);
+        }
+        mark(&mut self.rows[rows.start..(first + 1) * RUN]);
+        mark(&mut self.any[first + 1..last]);
+        mark(&mut self.all[first + 1..last]);
+        mark(&mut self.rows[last * RUN..rows.end]);
+    }
+
+    fn release(&mut self, bit: u64, rows: Range<usize>) {
+        for run in rows.start / RUN..rows.end.div_ceil(RUN) {
+            let all = std::mem::take(&mut self.all[run]);
+            for (index, row) in (run * RUN..).zip(&mut self.rows[run * RUN..][..RUN]) {
+                *row = (*row | all) & !if rows.contains(&index) { bit } else { 0 };
+            }
+            self.any[run] = union(&self.rows[run * RUN..][..RUN]);
+        }
+    }
+}
+
+pub struct Matrix {
+    /// Each is made when one of its registers is first taken.
+    planes: [Option<Plane>; 4],
+    runs: usize,
+}
+
+/// A write and the reads of the next instruction share a row: what is live in one of those slots is in both.
+#[inline]
+fn rows(slots: Range<u32>) -> Range<usize> {
+    slots.start as usize / 2..slots.end as usize / 2
 }
 
 impl Matrix {
-    pub fn new(slots: usize) -> Self {
-        let runs = slots.div_ceil(RUN);
-        Matrix { rows: vec![Mask::default(); runs * RUN], summaries: vec![Mask::default(); runs] }
+    pub fn new(slots: u32) -> Self {
+        Matrix { planes: Default::default(), runs: (slots as usize / 2).div_ceil(RUN) }
+    }
+
+    #[inline]
+    fn plane(&mut self, word: usize) -> &mut Plane {
+        let zeros = |count| vec![0; count];
+        self.planes[word].get_or_insert_with(|| Plane {
+            rows: zeros(self.runs * RUN),
+            any: zeros(self.runs),
+            all: zeros(self.runs),
+        })
+    }
+
+    /// Those of the 64 registers from `64 * word` on that are taken in any of `slots`.
+    #[inline]
+    pub fn taken_of(&self, word: usize, slots: Range<u32>) -> u64 {
+        let rows = rows(slots);
+        self.planes[word].as_ref().filter(|_| !rows.is_empty()).map_or(0, |plane| plane.taken(rows))
     }
 
     /// The registers that are taken in any of `slots`.
-    pub fn taken(&self, slots: Range<usize>) -> Mask {
-        let runs = slots.start.div_ceil(RUN)..slots.end / RUN;
-        if runs.is_empty() {
-            return union(&self.rows[slots]);
-        }
-        union(&self.rows[slots.start..runs.start * RUN])
-            | union(&self.rows[runs.end * RUN..slots.end])
-            | union(&self.summaries[runs])
+    pub fn taken(&self, slots: Range<u32>) -> Mask {
+        Mask(std::array::from_fn(|word| self.taken_of(word, slots.clone())))
     }
 
-    pub fn take(&mut self, index: usize, slots: Range<usize>) {
-        let (word, bit) = (index / 64 % 4, 1 << (index % 64));
-        self.summaries[slots.start / RUN..slots.end.div_ceil(RUN)].iter_mut().for_each(|row| row.0[word] |= bit);
-        self.rows[slots].iter_mut().for_each(|row| row.0[word] |= bit);
+    pub fn is_free(&self, index: usize, slots: Range<u32>) -> bool {
+        self.taken_of(index / 64, slots) >> (index % 64) & 1 == 0
     }
 
-    pub fn take_all(&mut self, registers: Mask, slot: usize) {
-        self.rows[slot] = self.rows[slot] | registers;
-        self.summaries[slot / RUN] = self.summaries[slot / RUN] | registers;
+    #[inline]
+    pub fn take(&mut self, index: usize, slots: Range<u32>) {
+        self.plane(index / 64).take(1 << (index % 64), rows(slots));
     }
 
-    pub fn release(&mut self, index: usize, slots: Range<usize>) {
-        self.rows[slots.clone()].iter_mut().for_each(|row| row.set(index, false));
-        for run in slots.start / RUN..slots.end.div_ceil(RUN) {
-            self.summaries[run] = union(&self.rows[run * RUN..][..RUN]);
-        }
+    pub fn take_all(&mut self, registers: Mask, slots: Range<u32>) {
+        (0..4).for_each(|word| self.plane(word).take(registers.0[word], rows(slots.clone())));
+    }
+
+    pub fn release(&mut self, index: usize, slots: Range<u32>) {
+        self.plane(index / 64).release(1 << (index % 64), rows(slots));
     }
 }
 
@@ -141,29 +187,23 @@ mod tests {
     #[test]
     fn answers_as_a_plain_table_does() {
         let mut random = fastrand::Rng::with_seed(1);
-        let (mut matrix, mut table) = (Matrix::new(100), [[false; 256]; 100]);
+        let (mut matrix, mut table) = (Matrix::new(200), [[false; 256]; 100]);
         let span = |random: &mut fastrand::Rng| {
             let start = random.usize(..100);
             start..random.usize(start + 1..=100)
         };
+        let in_slots = |rows: Range<usize>| 2 * rows.start as u32 + 1..2 * rows.end as u32 + 1;
         for _ in 0..500 {
-            let (index, slots, on) = (random.usize(..256), span(&mut random), random.bool());
+            let (index, slots, on) = (random.usize(..256) & 0xc3, span(&mut random), random.bool());
             table[slots.clone()].iter_mut().for_each(|row| row[index] = on);
             if on {
-                matrix.take(index, slots)
+                matrix.take(index, in_slots(slots))
             } else {
-                matrix.release(index, slots)
+                matrix.release(index, in_slots(slots))
             }
             let slots = span(&mut random);
             let expected: Mask = (0..256).filter(|&index| table[slots.clone()].iter().any(|row| row[index])).collect();
-            assert!(matrix.taken(slots) == expected);
+            assert!(matrix.taken(in_slots(slots)) == expected);
         }
-    }
-
-    #[test]
-    fn runs_cross_words_and_stop_at_the_end() {
-        let free: Mask = [62, 63, 64, 254, 255].into_iter().collect();
-        assert!(free.runs(3) == [62].into_iter().collect());
-        assert_eq!((free.runs(2) & Mask::multiples(2)).last(), Some(254));
     }
 }

@@ -15,9 +15,12 @@ pub mod coalesce;
 pub mod copies;
 mod hints;
 mod intervals;
-mod live;
 mod matrix;
+mod segments;
 mod spill;
+mod spread;
 pub mod ssa;
+mod units;
 
-pub use live::{Liveness, Units, remove_dead_moves};
+pub use intervals::Intervals;
+pub use units::Units;

@@ -13,9 +13,11 @@ use isa::{Opcode, Target};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::hints::Usage;
-use super::intervals::{Intervals, overlapping};
-use crate::mir::{Bank, Class, Frame, Function, Inst, InstFlags, Operand, Pseudo, Reg, Slot, SlotData, VReg};
+use super::hints::frequency;
+use super::intervals::Intervals;
+use super::segments::covers;
+use crate::flow::Loops;
+use crate::mir::{Bank, Block, Class, Frame, Function, Inst, InstFlags, Operand, Pseudo, Reg, Slot, SlotData, VReg};
 use crate::{Diagnostic, Result};
 
 /// Where a spilled value is.
@@ -30,6 +32,15 @@ enum Home {
 
 /// The most VGPRs that are set aside for scalars. The smallest budget leaves room for this many callee-saved ones.
 const MAX_WHOLE_WAVE: u32 = 8;
+
+/// Why an attempt to allocate a file has failed.
+pub struct Shortage {
+    pub bank: Bank,
+    /// How many registers it has.
+    pub room: u32,
+    /// The ranges that found no place.
+    pub failed: Vec<VReg>,
+}
 
 /// The state that lasts from one attempt at allocation to the next.
 #[derive(Default)]
@@ -47,22 +58,25 @@ impl Spiller {
         self.rounds != [0; 3]
     }
 
+    pub fn has_spilled_from(&self, bank: Bank) -> bool {
+        self.rounds[bank as usize] != 0
+    }
+
     /// Whether `vreg` only carries a spilled value to or from one instruction.
     pub fn is_temporary(&self, vreg: VReg) -> bool {
         self.temporaries.contains(vreg)
     }
 
-    /// Spills at least one value from a file of `room` registers in which `failed` found no place.
+    /// Spills at least one value.
     pub fn relieve(
         &mut self,
         function: &mut Function,
         target: &Target,
+        loops: &Loops<Block>,
         intervals: &Intervals,
-        usages: &[Usage],
-        failed: &[VReg],
-        room: u32,
+        &Shortage { bank, room, ref failed }: &Shortage,
     ) -> Result<()> {
-        let bank = function.classes[failed[0]].bank;
+        let weights = weights(function, loops);
         let constants = constants(function);
         let is_movable = |vreg: VReg| {
             function.classes[vreg].bank == bank && !self.is_temporary(vreg) && !self.whole_wave.contains(&vreg)
@@ -72,7 +86,7 @@ impl Spiller {
         // Temporaries and the gaps between tuples need some room too, and more is left each time that it was too little.
         let set_aside = if bank == Bank::Vector { self.whole_wave.len() as u32 } else { 0 };
         let goal = room.saturating_sub(set_aside + 2 + 2 * self.rounds[bank as usize]);
-        let cost = |vreg: VReg| usages[vreg.index()].weight * if constants.contains_key(&vreg) { 0.25 } else { 1.0 };
+        let cost = |vreg: VReg| weights[vreg.index()] * if constants.contains_key(&vreg) { 0.25 } else { 1.0 };
         let mut victims = thin_out(intervals, intervals.pressure_changes(function, bank), &movable, goal, cost);
         let crosses_call = |vreg: &VReg| {
             let hull = intervals.hull(*vreg);
@@ -151,6 +165,21 @@ impl Spiller {
     }
 }
 
+/// For each register its reads and writes, each weighted by how often it runs.
+fn weights(function: &Function, loops: &Loops<Block>) -> Vec<f32> {
+    let mut weights = vec![f32::MIN_POSITIVE; function.classes.len()];
+    for &block in &function.layout {
+        let weight = frequency(loops, block);
+        for inst in function.blocks[block].insts.iter().filter(|inst| !inst.is(Pseudo::ImplicitDef)) {
+            inst.operands
+                .iter()
+                .filter_map(|operand| operand.reg()?.vreg())
+                .for_each(|vreg| weights[vreg.index()] += weight);
+        }
+    }
+    weights
+}
+
 /// The registers whose only definition moves a constant into all of them.
 fn constants(function: &Function) -> FxHashMap<VReg, Inst> {
     let (mut written, mut found) = (EntitySet::new(), FxHashMap::default());
@@ -176,25 +205,25 @@ fn thin_out(
 ) -> Vec<VReg> {
     let mut starts: Vec<(u32, VReg)> = movable
         .iter()
-        .flat_map(|&vreg| intervals.of(vreg).iter().flatten().map(move |segment| (segment.start, vreg)))
+        .flat_map(|&vreg| intervals.of(vreg).flatten().map(move |segment| (segment.start, vreg)))
         .collect();
     starts.sort_unstable_by_key(|&start| Reverse(start));
     starts.dedup();
     let (mut candidates, mut victims, mut chosen) = (BinaryHeap::new(), Vec::new(), EntitySet::new());
     let mut live = 0;
-    for slot in 0..intervals.len() as u32 {
+    for slot in 0..intervals.end() {
         live += changes[slot as usize];
         while let Some((_, vreg)) = starts.pop_if(|start| start.0 <= slot) {
             candidates.push(((intervals.hull(vreg).len() as f32 / cost(vreg)).to_bits(), vreg));
         }
         while live > goal as i32 {
             let Some((_, vreg)) = candidates.pop() else { break };
-            let is_live = intervals.of(vreg).iter().any(|list| !overlapping(list, slot, slot + 1).is_empty());
+            let is_live = intervals.of(vreg).any(|list| covers(list, slot));
             if !is_live || !chosen.insert(vreg) {
                 continue;
             }
             victims.push(vreg);
-            for segment in intervals.of(vreg).iter().flatten().filter(|segment| segment.end > slot) {
+            for segment in intervals.of(vreg).flatten().filter(|segment| segment.end > slot) {
                 *if segment.start > slot { &mut changes[segment.start as usize] } else { &mut live } -= 1;
                 changes[segment.end as usize] += 1;
             }

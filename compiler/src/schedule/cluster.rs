@@ -3,7 +3,7 @@
 use isa::{Generation, Opcode as O, Target};
 use smallvec::SmallVec;
 
-use super::{Address, Graph, Kind};
+use super::{Address, Edge, Graph, Kind};
 use crate::mir::{Function, Inst, Op, Operand, Reg};
 
 /// The most dwords that one cluster of accesses moves.
@@ -14,7 +14,10 @@ const REACH: usize = 8;
 
 struct Candidate {
     node: u32,
-    address: Address,
+    /// The [`rank`] of each part of its address but the constant.
+    bases: [u64; 3],
+    offset: i32,
+    bytes: u32,
     /// The pointer that its address is derived from.
     object: Option<u32>,
     /// The length and bytes of the cluster that it ends so far.
@@ -26,39 +29,40 @@ struct Candidate {
 pub fn memory(graph: &mut Graph, function: &Function, target: &Target, insts: &[Inst]) {
     for loads in [true, false].into_iter().filter(|&loads| loads || target.generation() >= Generation::Gfx11) {
         let mut candidates = Vec::new();
-        for (node, data) in (0..).zip(&graph.nodes).filter(|(_, data)| data.insts().len() == 1) {
-            let inst = &insts[data.insts().start];
-            let access = function.access(inst).filter(|access| if loads { access.loads } else { access.stores });
-            if let Some((access, address)) = access.and_then(|access| Some((access, Address::of(function, inst)?))) {
-                candidates.push(Candidate { node, address, object: access.base, chain: None });
+        for (node, data) in (0..).zip(&graph.nodes).filter(|(_, data)| data.count == 1) {
+            let inst = &insts[data.first as usize];
+            if let Some(access) =
+                function.access(inst).filter(|access| if loads { access.loads } else { access.stores })
+                && let Some(Address { bases, offset, bytes, .. }) = Address::of(function, inst)
+            {
+                let bases = std::array::from_fn(|at| bases.get(at).map_or(0, |&base| rank(base)));
+                candidates.push(Candidate { node, bases, offset, bytes, object: access.base, chain: None });
             }
         }
-        candidates.sort_by_cached_key(|candidate| {
-            let bases: SmallVec<[_; 3]> = candidate.address.bases.iter().map(|&base| rank(base)).collect();
-            (bases, candidate.address.offset)
-        });
+        candidates.sort_unstable_by_key(|candidate| (candidate.bases, candidate.offset, candidate.node));
         (0..candidates.len()).for_each(|index| extend(graph, &mut candidates[index..], loads));
     }
 }
 
-fn rank(base: Operand) -> (u8, i64) {
+/// A number above 0 that orders the parts of addresses: physical registers, virtual ones, then constants.
+fn rank(base: Operand) -> u64 {
     match base {
-        Operand::Reg(Reg::Virtual { vreg, offset, .. }, _) => (1, i64::from(vreg.as_u32()) << 8 | i64::from(offset)),
-        Operand::Reg(Reg::Physical(reg), _) => (0, reg.unit.into()),
-        _ => (2, base.imm().unwrap_or(0)),
+        Operand::Reg(Reg::Physical(reg), _) => 1 + u64::from(reg.unit),
+        Operand::Reg(Reg::Virtual { vreg, offset, .. }, _) => {
+            1 << 48 | u64::from(vreg.as_u32()) << 8 | u64::from(offset)
+        }
+        _ => (2_u64 << 48).wrapping_add_signed(base.imm().unwrap_or(0)),
     }
 }
 
 /// Chains the first candidate to the next that is independent of it, if they belong together.
 fn extend(graph: &mut Graph, candidates: &mut [Candidate], loads: bool) {
     let Some((a, rest)) = candidates.split_first_mut() else { return };
-    let (length, bytes) = a.chain.unwrap_or((1, a.address.bytes));
-    let is_related = |b: &&mut Candidate| {
-        a.address.bases.first() == b.address.bases.first() || a.object.is_some() && a.object == b.object
-    };
+    let (length, bytes) = a.chain.unwrap_or((1, a.bytes));
+    let is_related = |b: &&mut Candidate| a.bases[0] == b.bases[0] || a.object.is_some() && a.object == b.object;
     let mut others = rest.iter_mut().filter(|b| b.chain.is_none()).take(REACH).take_while(is_related);
     let Some(b) = others.find(|b| !graph.reaches(a.node, b.node) && !graph.reaches(b.node, a.node)) else { return };
-    let (length, bytes) = (length + 1, bytes + b.address.bytes);
+    let (length, bytes) = (length + 1, bytes + b.bytes);
     let (first, second) = (a.node.min(b.node), a.node.max(b.node));
     if (bytes / length).div_ceil(4) * length > MAX_DWORDS {
         return;
@@ -67,18 +71,18 @@ fn extend(graph: &mut Graph, candidates: &mut [Candidate], loads: bool) {
     graph.chain(first, second);
     // Nothing that needs the first load, and nothing that the second store needs, may come between the two.
     if loads {
-        graph.nodes[first as usize]
-            .succs
-            .clone()
-            .iter()
-            .for_each(|edge| graph.link(second, edge.node, 0, Kind::Artificial));
+        neighbours(graph.succs(first)).into_iter().for_each(|node| graph.link(second, node));
     } else {
-        graph.nodes[second as usize]
-            .preds
-            .clone()
-            .iter()
-            .for_each(|edge| graph.link(edge.node, first, 0, Kind::Artificial));
+        neighbours(graph.preds(second)).into_iter().for_each(|node| graph.link(node, first));
     }
+}
+
+/// The other ends of some edges, earliest edge first.
+fn neighbours(edges: impl Iterator<Item = Edge>) -> SmallVec<[u32; 16]> {
+    let mut nodes = SmallVec::new();
+    edges.for_each(|edge| nodes.push(edge.node));
+    nodes.reverse();
+    nodes
 }
 
 /// Keeps the reader of a carry or condition directly after its writer, so that the mask can be `vcc`.
@@ -96,9 +100,8 @@ pub fn carries(graph: &mut Graph, insts: &[Inst]) {
             node.cluster.is_none()
                 && insts[node.insts().start].defs().any(|reg| Some(reg) == inst.operands[position].reg())
         };
-        if let Some(first) =
-            node.preds.iter().filter(|edge| edge.kind == Kind::Data).map(|edge| edge.node).find(writes_mask)
-        {
+        let first = graph.preds(second).filter(|edge| edge.kind == Kind::Data).map(|edge| edge.node).find(writes_mask);
+        if let Some(first) = first {
             graph.fuse(first, second);
         }
     }
@@ -108,15 +111,9 @@ impl Graph {
     /// Asks for `second` directly after `first`, which it does not reach, and moves what it can out from between them.
     pub fn fuse(&mut self, first: u32, second: u32) {
         self.chain(first, second);
-        self.set(first, second, 0, Kind::Data);
-        let is_strong = |edge: &&super::Edge| edge.kind != Kind::Order;
-        for edge in self.nodes[first as usize].succs.clone().iter().filter(is_strong).filter(|edge| edge.node != second)
-        {
-            self.try_link(second, edge.node);
-        }
-        for edge in self.nodes[second as usize].preds.clone().iter().filter(is_strong).filter(|edge| edge.node != first)
-        {
-            self.try_link(edge.node, first);
-        }
+        self.shorten(first, second);
+        let is_strong = |edge: &Edge| edge.kind != Kind::Order && edge.node != first && edge.node != second;
+        neighbours(self.succs(first).filter(is_strong)).into_iter().for_each(|node| self.try_link(second, node));
+        neighbours(self.preds(second).filter(is_strong)).into_iter().for_each(|node| self.try_link(node, first));
     }
 }

@@ -7,44 +7,55 @@
 
 use std::collections::VecDeque;
 
+use super::graph::{PREDS, SUCCS};
 use super::pressure::Pressure;
 use super::{Graph, Kind, Node};
 use crate::mir::{Inst, Pseudo};
 
-const TOP: usize = 0;
-const BOTTOM: usize = 1;
+/// An end has the number of the side of a node that faces it.
+const TOP: usize = PREDS;
+const BOTTOM: usize = SUCCS;
 
 /// The most candidates that an end compares. More wait their turn.
 const MAX_READY: usize = 64;
 
+/// Where each reason lies in a candidate's demerit. Its place in the original order has the lowest bits.
+const BIAS: u32 = 62;
+const PENALTY: u32 = 38;
+const STALL: u32 = 20;
+const STRANGER: u32 = 19;
+const PARTNERS: u32 = 16;
+
 /// The new order of the nodes.
 pub fn order(graph: &Graph, insts: &[Inst], pressure: &mut Pressure) -> Vec<u32> {
-    let nodes = &graph.nodes[..];
-    let state = |node: &Node| State {
-        waiting: [node.preds.len() as u32, node.succs.len() as u32],
-        partners: [node.leaders.len() as u8, node.followers.len() as u8],
-        ready_at: [0, node.exit_latency.map_or(0, u32::from)],
-        is_taken: false,
-        role: Role::of(&insts[node.insts().start]),
-    };
-    let sinks = nodes.iter().filter(|node| node.succs.is_empty() || node.exit_latency.is_some());
-    let mut list = List {
-        nodes,
-        states: nodes.iter().map(state).collect(),
-        ends: Default::default(),
-        pressure,
-        critical_path: sinks.map(|node| node.depth + node.exit_latency.map_or(0, u32::from)).max().unwrap_or(0),
-        issue: nodes.iter().map(|node| u32::from(node.timing.issue)).sum(),
-    };
-    let count = nodes.len() as u32;
-    (0..count).filter(|&node| nodes[node as usize].preds.is_empty()).for_each(|node| list.release(TOP, node));
-    (0..count).rev().filter(|&node| nodes[node as usize].succs.is_empty()).for_each(|node| list.release(BOTTOM, node));
-    for _ in 0..count {
-        let (end, node) = list.pick();
-        list.take(end, node);
+    let (states, ends) = (Vec::with_capacity(graph.nodes.len()), Default::default());
+    let mut list = List { graph, states, ends, pressure, critical_path: 0, issue: 0 };
+    for node in &graph.nodes {
+        let exit_latency = node.exit_latency.map_or(0, u32::from);
+        list.critical_path = list.critical_path.max(node.depth + exit_latency);
+        list.issue += u32::from(node.timing.issue);
+        list.states.push(State {
+            waiting: node.degree,
+            partners: node.partners,
+            ready_at: [0, exit_latency],
+            is_taken: false,
+            role: Role::of(&insts[node.insts().start]),
+        });
     }
-    let [top, bottom] = list.ends.map(|end| end.order);
-    top.into_iter().chain(bottom.into_iter().rev()).collect()
+    let count = graph.nodes.len() as u32;
+    let is_first = |node: u32, end: usize| graph.nodes[node as usize].degree[end] == 0;
+    (0..count).filter(|&node| is_first(node, TOP)).for_each(|node| list.release(TOP, node));
+    (0..count).rev().filter(|&node| is_first(node, BOTTOM)).for_each(|node| list.release(BOTTOM, node));
+    list.ends.iter_mut().for_each(|end| end.order.reserve(count as usize));
+    for _ in 0..count {
+        match list.pick() {
+            (TOP, node) => list.take::<TOP>(node),
+            (_, node) => list.take::<BOTTOM>(node),
+        }
+    }
+    let [mut top, bottom] = list.ends.map(|end| end.order);
+    top.extend(bottom.into_iter().rev());
+    top
 }
 
 /// What a node does with physical registers.
@@ -58,6 +69,7 @@ enum Role {
 }
 
 impl Role {
+    #[inline]
     fn of(inst: &Inst) -> Role {
         let is_physical = |index: usize| inst.operands[index].reg().is_some_and(|reg| reg.physical().is_some());
         match inst.is_move_of_constant() {
@@ -81,10 +93,34 @@ struct State {
     role: Role,
 }
 
+impl State {
+    /// From 0 for a node that the end should put off to 2 for one that it should take at once.
+    #[inline]
+    fn bias(&self, end: usize) -> u64 {
+        match self.role {
+            Role::Other => 1,
+            Role::Constant => 2 * end as u64,
+            Role::Copy(physical) if physical[end] || self.waiting[1 - end] > 0 => 2,
+            Role::Copy(_) => 0,
+        }
+    }
+}
+
+/// A node that an end could take, with what is needed to compare it.
+#[derive(Clone, Copy)]
+struct Candidate {
+    /// The reasons that seldom change.
+    demerit: u64,
+    node: u32,
+    ready_at: u32,
+    /// The longest path from it to the other end.
+    ahead: u32,
+}
+
 #[derive(Default)]
 struct End {
     order: Vec<u32>,
-    ready: Vec<u32>,
+    ready: Vec<Candidate>,
     overflow: VecDeque<u32>,
     cycle: u32,
     issued: u32,
@@ -93,12 +129,14 @@ struct End {
     /// The longest path from such a node to the other end, less the cycles since.
     ahead: u32,
     cluster: Option<u32>,
+    /// How many of the candidates have a [`Role`].
+    special: u32,
     /// The best candidate, and whether it was chosen in a hurry.
     best: Option<(u32, bool)>,
 }
 
 struct List<'a> {
-    nodes: &'a [Node],
+    graph: &'a Graph,
     states: Vec<State>,
     ends: [End; 2],
     pressure: &'a mut Pressure,
@@ -113,122 +151,185 @@ fn paths(node: &Node, end: usize) -> (u32, u32) {
 }
 
 impl List<'_> {
-    fn release(&mut self, end: usize, node: u32) {
-        let End { ready, overflow, .. } = &mut self.ends[end];
-        if ready.len() < MAX_READY { ready.push(node) } else { overflow.push_back(node) }
+    #[inline]
+    fn candidate(&self, end: usize, node: u32) -> Candidate {
+        let (data, state) = (&self.graph.nodes[node as usize], &self.states[node as usize]);
+        let is_stranger = data.cluster.is_none() || data.cluster != self.ends[end].cluster;
+        let demerit = (2 - state.bias(end)) << BIAS
+            | u64::from(is_stranger) << STRANGER
+            | u64::from(state.partners[end].min(7)) << PARTNERS
+            | u64::from(if end == TOP { node as u16 } else { !node as u16 });
+        let ready_at = if data.timing.issue == 0 { 0 } else { state.ready_at[end] };
+        Candidate { demerit, node, ready_at, ahead: paths(data, end).1 }
     }
 
+    #[inline]
+    fn release(&mut self, end: usize, node: u32) {
+        let candidate = self.candidate(end, node);
+        let End { ready, overflow, special, .. } = &mut self.ends[end];
+        if ready.len() == MAX_READY {
+            return overflow.push_back(node);
+        }
+        ready.push(candidate);
+        *special += u32::from(self.states[node as usize].role != Role::Other);
+    }
+
+    /// Brings up to date what an end knows of its candidates.
+    fn refresh(&mut self, end: usize) {
+        for at in 0..self.ends[end].ready.len() {
+            self.ends[end].ready[at] = self.candidate(end, self.ends[end].ready[at].node);
+        }
+    }
+
+    #[inline]
     fn pick(&mut self) -> (usize, u32) {
         for end in [BOTTOM, TOP] {
             if let [only] = self.ends[end].ready[..] {
-                return (end, only);
+                return (end, only.node);
             }
         }
-        let [top, bottom] = [TOP, BOTTOM].map(|end| self.best(end));
-        let merit = |end, node| (self.bias(end, node), self.continues_cluster(end, node));
+        let bottom = self.best::<BOTTOM>();
+        let End { special, cluster, .. } = self.ends[TOP];
+        if special == 0 && cluster.is_none() && self.states[bottom as usize].bias(BOTTOM) > 0 {
+            return (BOTTOM, bottom);
+        }
+        let top = self.best::<TOP>();
+        let merit = |end: usize, node: u32| {
+            let cluster = self.ends[end].cluster;
+            (
+                self.states[node as usize].bias(end),
+                cluster.is_some() && self.graph.nodes[node as usize].cluster == cluster,
+            )
+        };
         if merit(TOP, top) > merit(BOTTOM, bottom) { (TOP, top) } else { (BOTTOM, bottom) }
     }
 
-    /// From 0 for a node that the end should put off to 2 for one that it should take at once.
-    fn bias(&self, end: usize, node: u32) -> u64 {
-        let state = &self.states[node as usize];
-        match state.role {
-            Role::Other => 1,
-            Role::Constant => 2 * end as u64,
-            Role::Copy(physical) if physical[end] || state.waiting[1 - end] > 0 => 2,
-            Role::Copy(_) => 0,
-        }
-    }
-
-    fn continues_cluster(&self, end: usize, node: u32) -> bool {
-        self.ends[end].cluster.is_some() && self.nodes[node as usize].cluster == self.ends[end].cluster
-    }
-
     /// Whether latency, and not the number of instructions, is making the region longer than it need be.
-    fn is_in_a_hurry(&self, index: usize) -> bool {
-        let end = &self.ends[index];
-        let ahead = end.ready.iter().map(|&node| paths(&self.nodes[node as usize], index).1).fold(end.ahead, u32::max);
+    #[inline]
+    fn is_in_a_hurry(&self, end: &End) -> bool {
+        let left = self.issue - end.issued;
+        if left > self.critical_path + 1 {
+            return false;
+        }
+        let ahead = end.ready.iter().fold(end.ahead, |ahead, candidate| ahead.max(candidate.ahead));
         let is_late = end.cycle > self.critical_path || end.cycle > 0 && end.cycle + ahead > self.critical_path;
-        is_late && self.issue - end.issued <= ahead + 1
+        is_late && left <= ahead + 1
     }
 
-    fn best(&mut self, index: usize) -> u32 {
-        let (end, hurries) = (&self.ends[index], self.is_in_a_hurry(index));
-        if let Some((node, hurried)) = end.best
+    fn best<const END: usize>(&mut self) -> u32 {
+        let hurries = self.is_in_a_hurry(&self.ends[END]);
+        if let Some((node, hurried)) = self.ends[END].best
             && hurried == hurries
             && !self.states[node as usize].is_taken
         {
             return node;
         }
-        let demerit = |&node: &u32| {
-            let (data, state) = (&self.nodes[node as usize], &self.states[node as usize]);
-            let stall = if data.timing.issue == 0 { 0 } else { state.ready_at[index].saturating_sub(end.cycle) };
-            let first = (2 - self.bias(index, node)) << 60
-                | self.pressure.penalty(node, index) << 36
-                | u64::from(stall) << 4
-                | u64::from(!self.continues_cluster(index, node)) << 3
-                | u64::from(state.partners[index].min(7));
-            let (behind, ahead) = if hurries { paths(data, index) } else { (0, 0) };
-            let position = if index == TOP { node } else { !node & 0xffff };
-            (
-                first,
-                u64::from(behind.max(end.behind).max(end.cycle)) << 40
-                    | u64::from(!ahead & 0xff_ffff) << 16
-                    | u64::from(position),
-            )
+        if self.ends[END].special > 0 {
+            self.refresh(END);
+        }
+        let (end, penalty) = (&self.ends[END], self.pressure.penalties(END));
+        let demerit = move |candidate: &Candidate| {
+            let stall = candidate.ready_at.saturating_sub(end.cycle);
+            candidate.demerit | u64::from(penalty(candidate.node)) << PENALTY | u64::from(stall) << STALL
         };
-        let node =
-            end.ready.iter().copied().min_by_key(demerit).expect("a graph without cycles has a node at each end");
-        self.ends[index].best = Some((node, hurries));
+        let node = if hurries {
+            let (mut best, mut least, mut length) = (0, u64::MAX, 0);
+            for candidate in &end.ready {
+                let demerit = demerit(candidate);
+                if demerit >> PARTNERS <= least {
+                    let behind =
+                        paths(&self.graph.nodes[candidate.node as usize], END).0.max(end.behind).max(end.cycle);
+                    let path =
+                        u64::from(behind) << 40 | u64::from(!candidate.ahead & 0xff_ffff) << 16 | demerit & 0xffff;
+                    if (demerit >> PARTNERS, path) < (least, length) {
+                        (best, least, length) = (candidate.node, demerit >> PARTNERS, path);
+                    }
+                }
+            }
+            best
+        } else {
+            let place = end.ready.iter().fold(u64::MAX, |least, candidate| least.min(demerit(candidate))) as u16;
+            u32::from(if END == TOP { place } else { !place })
+        };
+        drop(demerit);
+        self.ends[END].best = Some((node, hurries));
         node
     }
 
-    fn take(&mut self, index: usize, node: u32) {
-        self.states[node as usize].is_taken = true;
-        self.pressure.take(node, index);
-        let waiting = self.states[node as usize].waiting;
-        [TOP, BOTTOM].into_iter().filter(|&end| waiting[end] == 0).for_each(|end| self.withdraw(end, node));
-        let (data, end) = (&self.nodes[node as usize], &mut self.ends[index]);
-        let start = end.cycle.max(self.states[node as usize].ready_at[index]);
-        let (issue, (behind, ahead)) = (u32::from(data.timing.issue), paths(data, index));
-        end.ahead = end.ahead.max(ahead).saturating_sub(start + issue - end.cycle);
-        (end.cycle, end.issued, end.behind, end.cluster) =
-            (start + issue, end.issued + issue, end.behind.max(behind), data.cluster);
-        if index == TOP {
-            self.pull_setup(data);
+    fn take<const END: usize>(&mut self, node: u32) {
+        let state = &mut self.states[node as usize];
+        state.is_taken = true;
+        let (is_ready_opposite, ready_at) = (state.waiting[1 - END] == 0, state.ready_at[END]);
+        self.pressure.take(node, END);
+        self.withdraw(END, node);
+        if is_ready_opposite {
+            self.withdraw(1 - END, node);
         }
-        self.ends[index].order.push(node);
-        let (edges, partners) =
-            if index == TOP { (&data.succs, &data.followers) } else { (&data.preds, &data.leaders) };
-        partners.iter().for_each(|&partner| self.states[partner as usize].partners[index] -= 1);
-        for edge in edges {
+        let (data, end) = (&self.graph.nodes[node as usize], &mut self.ends[END]);
+        let start = end.cycle.max(ready_at);
+        let (issue, (behind, ahead)) = (u32::from(data.timing.issue), paths(data, END));
+        end.ahead = end.ahead.max(ahead).saturating_sub(start + issue - end.cycle);
+        (end.cycle, end.issued, end.behind) = (start + issue, end.issued + issue, end.behind.max(behind));
+        let left = std::mem::replace(&mut end.cluster, data.cluster);
+        if END == TOP {
+            self.pull_setup(node);
+        }
+        self.ends[END].order.push(node);
+        if left.or(data.cluster).is_some() {
+            self.change_cluster(END, node);
+        }
+        for edge in self.graph.edges(node, 1 - END).filter(|edge| edge.kind != Kind::Cluster) {
             let state = &mut self.states[edge.node as usize];
-            state.ready_at[index] = state.ready_at[index].max(start + u32::from(edge.latency));
-            state.waiting[index] -= 1;
-            if state.waiting[index] == 0 && !state.is_taken {
-                self.release(index, edge.node);
+            state.ready_at[END] = state.ready_at[END].max(start + u32::from(edge.latency));
+            state.waiting[END] -= 1;
+            if state.waiting[END] == 0 && !state.is_taken {
+                self.release(END, edge.node);
             }
         }
     }
 
-    fn withdraw(&mut self, index: usize, node: u32) {
-        let End { ready, overflow, .. } = &mut self.ends[index];
-        if let Some(position) = ready.iter().position(|&other| other == node) {
-            ready.swap_remove(position);
-            ready
-                .extend(std::iter::from_fn(|| overflow.pop_front()).find(|&next| !self.states[next as usize].is_taken));
+    /// Tells the candidates that belong to clusters that the end has taken `node`.
+    fn change_cluster(&mut self, end: usize, node: u32) {
+        for edge in self.graph.edges(node, 1 - end).filter(|edge| edge.kind == Kind::Cluster) {
+            self.states[edge.node as usize].partners[end] -= 1;
+        }
+        let cluster = self.ends[end].cluster;
+        for at in 0..self.ends[end].ready.len() {
+            let Candidate { demerit, node, .. } = self.ends[end].ready[at];
+            let own = self.graph.nodes[node as usize].cluster;
+            if own.is_some() && (own == cluster || demerit >> STRANGER & 1 == 0 || demerit >> PARTNERS & 7 != 0) {
+                self.ends[end].ready[at] = self.candidate(end, node);
+            }
+        }
+    }
+
+    #[inline]
+    fn withdraw(&mut self, end: usize, node: u32) {
+        let End { ready, overflow, special, .. } = &mut self.ends[end];
+        let Some(position) = ready.iter().rposition(|other| other.node == node) else { return };
+        ready.swap_remove(position);
+        *special -= u32::from(self.states[node as usize].role != Role::Other);
+        if let Some(next) =
+            std::iter::from_fn(|| overflow.pop_front()).find(|&next| !self.states[next as usize].is_taken)
+        {
+            self.release(end, next);
         }
     }
 
     /// Moves a write of a physical register that only `user` needs down to it.
-    fn pull_setup(&mut self, user: &Node) {
-        for edge in user.preds.iter().filter(|edge| edge.kind == Kind::Data) {
-            let is_setup = matches!(self.states[edge.node as usize].role, Role::Constant | Role::Copy([_, true]));
-            let setup = &self.nodes[edge.node as usize];
-            let order = &mut self.ends[TOP].order;
-            if is_setup && setup.succs.len() == 1 && setup.exit_latency.is_none() {
-                let position = order.iter().rposition(|&node| node == edge.node).unwrap_or(order.len() - 1);
-                order[position..].rotate_left(1);
+    fn pull_setup(&mut self, user: u32) {
+        let is_setup = |node: u32| {
+            let data = &self.graph.nodes[node as usize];
+            matches!(self.states[node as usize].role, Role::Constant | Role::Copy([_, true]))
+                && data.degree[SUCCS] == 1
+                && data.exit_latency.is_none()
+        };
+        let (order, mut moved) = (&mut self.ends[TOP].order, 0);
+        for edge in self.graph.preds(user).filter(|edge| edge.kind == Kind::Data && is_setup(edge.node)) {
+            let end = order.len() - moved;
+            if let Some(position) = order[..end].iter().rposition(|&node| node == edge.node) {
+                order[position..end].rotate_left(1);
+                moved += 1;
             }
         }
     }

@@ -20,8 +20,8 @@ impl Address {
     pub fn of(function: &Function, inst: &Inst) -> Option<Address> {
         let (access, format) = (function.access(inst)?, inst.format()?);
         let explicit = inst.operands.iter().take_while(|operand| !operand.flags().contains(RegFlags::IMPLICIT));
-        let mut inputs: SmallVec<[Operand; 4]> =
-            explicit.filter(|operand| !operand.is_def()).map(|&operand| plain(operand)).collect();
+        let mut inputs: SmallVec<[Operand; 4]> = SmallVec::new();
+        explicit.filter(|operand| !operand.is_def()).for_each(|&operand| inputs.push(plain(operand)));
         let (mut offset, mut bytes) = (inst.mods.offset, u32::from(access.bytes));
         let mut bases: SmallVec<[Operand; 3]> = SmallVec::new();
         match (format, &inputs[..]) {
@@ -37,7 +37,7 @@ impl Address {
                 if access.stores {
                     inputs.remove(1);
                 }
-                bases.extend(inputs);
+                inputs.iter().for_each(|&input| bases.push(input));
             }
             (Format::Ds, &[base, ..]) => {
                 bases.push(base);
@@ -89,6 +89,15 @@ pub(super) struct Touch<'a> {
 }
 
 impl<'a> Effect<'a> {
+    /// A quick test that holds for nearly all instructions without an effect.
+    #[inline]
+    pub fn is_none(inst: &Inst, traits: Traits) -> bool {
+        inst.access.is_none()
+            && !inst.flags.contains(InstFlags::SIDE_EFFECTS)
+            && !traits.intersects(Traits::LOAD | Traits::STORE)
+            && inst.format().is_some_and(|format| format != Format::Exp)
+    }
+
     pub fn of(function: &'a Function, inst: &Inst) -> Self {
         let (access, traits) = (function.access(inst), inst.traits());
         let stores = access.map_or(traits.intersects(Traits::STORE) || inst.is(Pseudo::Spill), |access| access.stores);

@@ -5,6 +5,7 @@
 //! fills the region from both ends. The aim is the most waves that the function can have at all: a new order that
 //! needs more registers than that allows, and more than the old order, is dropped.
 
+mod build;
 pub mod cluster;
 mod graph;
 mod list;
@@ -14,15 +15,15 @@ mod timing;
 
 use std::ops::Range;
 
-pub use graph::{Edge, Graph, GraphBuilder, Kind, Node};
+pub use build::GraphBuilder;
+pub use graph::{Edge, Graph, Kind, Node, PREDS};
 use isa::{Opcode as O, Target};
 pub use memory::Address;
 use pressure::{Live, Pressure};
 pub use timing::{Timing, matrix_passes};
 
-use crate::flow::Loops;
 use crate::mir::{Block, Function, Inst, InstFlags, Op, Pseudo};
-use crate::regalloc::{Liveness, Units};
+use crate::regalloc::Intervals;
 
 /// The most instructions in a region.
 const WINDOW: usize = 4096;
@@ -34,15 +35,13 @@ pub fn is_boundary(inst: &Inst) -> bool {
     sets_mode || inst.is(O::S_SETPRIO) || inst.is(Pseudo::Call) || inst.is_terminator() || inst.changes_exec()
 }
 
-/// Schedules a function that has left SSA form.
-pub fn run(function: &mut Function, target: &Target) {
-    let (units, loops) = (Units::new(function), Loops::of_mir(function));
-    let liveness = Liveness::new(function, &units, &loops);
-    let mut scheduler =
-        Scheduler { target, units: &units, builder: GraphBuilder::new(&units), live: Live::new(function, &units) };
-    for position in 0..function.layout.len() {
+/// Schedules a function that has been coalesced. `intervals` say what is live at the ends of its blocks.
+pub fn run(function: &mut Function, target: &Target, intervals: &Intervals) {
+    let (builder, live) = (GraphBuilder::new(&intervals.units), Live::new(function, intervals));
+    let mut scheduler = Scheduler { target, builder, live };
+    for (position, count) in (0..function.layout.len()).zip(intervals.counts_at_ends(function)) {
         let block = function.layout[position];
-        scheduler.live.reset(liveness.out(block));
+        scheduler.live.reset(block, count);
         let mut end = function.blocks[block].insts.len();
         while end > 0 {
             let insts = &function.blocks[block].insts;
@@ -54,7 +53,7 @@ pub fn run(function: &mut Function, target: &Target) {
                 scheduler.region(function, block, start..end);
             } else {
                 start = end - 1;
-                scheduler.live.step_back(&insts[start], &units);
+                scheduler.live.step_back(&insts[start]);
             }
             end = start;
         }
@@ -63,10 +62,9 @@ pub fn run(function: &mut Function, target: &Target) {
 
 struct Scheduler<'a> {
     target: &'a Target,
-    units: &'a Units,
     builder: GraphBuilder<'a>,
     /// What is live below the part of the block that is still to do.
-    live: Live,
+    live: Live<'a>,
 }
 
 impl Scheduler<'_> {
@@ -80,19 +78,20 @@ impl Scheduler<'_> {
         graph.measure();
         let budget = function.budget;
         let [goal, limit] = [budget.waves, 1].map(|waves| budget.for_waves(self.target, waves));
-        let mut pressure = Pressure::new(&graph, insts, self.units, &mut self.live, goal, limit);
-        let before = pressure.peak(0..graph.nodes.len() as u32);
+        let mut pressure = Pressure::new(&graph, insts, &mut self.live, goal, limit);
         let order = list::order(&graph, insts, &mut pressure);
-        let after = pressure.peak(order.iter().copied());
-        let waves = |peak: [u32; 2]| {
-            let fits =
-                |&waves: &u32| budget.for_waves(self.target, waves).iter().zip(peak).all(|(&room, used)| used <= room);
+        let (before, after) = (pressure.original_peak, pressure.peak(&order));
+        let waves = |peak: [i32; 2]| {
+            let fits = |&waves: &u32| {
+                budget.for_waves(self.target, waves).iter().zip(peak).all(|(&room, used)| used <= room as i32)
+            };
             (1..=budget.waves).rev().find(fits).unwrap_or(0)
         };
         let (old, new) = (waves(before), waves(after));
         function.budget.waves = old.max(new).max(1);
         if new > old || new == old && (new > 0 || (after[1], after[0]) < (before[1], before[0])) {
-            let sources = order.iter().flat_map(|&node| graph.nodes[node as usize].insts()).collect();
+            let mut sources = Vec::with_capacity(range.len());
+            order.iter().for_each(|&node| graph.nodes[node as usize].insts().for_each(|source| sources.push(source)));
             permute(&mut function.blocks[block].insts[range], sources);
         }
     }

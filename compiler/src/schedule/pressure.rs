@@ -3,11 +3,9 @@
 //! A value here is what one dword holds from a write, or from the top of the region, to its last read. Each node keeps
 //! the change that taking it next would make at either end, so that comparing candidates reads no operands.
 
-use std::ops::Range;
-
 use super::Graph;
-use crate::mir::{Bank, Function, Inst};
-use crate::regalloc::Units;
+use crate::mir::{Bank, Block, Function, Inst, Operand, Reg, RegFlags};
+use crate::regalloc::Intervals;
 
 /// SGPRs and VGPRs.
 type Count = [i32; 2];
@@ -15,46 +13,65 @@ type Count = [i32; 2];
 /// Registers that are kept spare, since allocation cannot pack tuples perfectly.
 const MARGIN: i32 = 3;
 
-/// The live dwords at a point that moves up through a block.
-pub struct Live {
-    /// The index into a [`Count`], for the dwords that are counted.
-    banks: Vec<Option<u8>>,
-    /// Equal to `epoch` where a dword is live.
-    marks: Vec<u32>,
-    epoch: u32,
-    count: Count,
-    /// The value that each dword holds, while a region is analysed.
-    values: Vec<Option<u32>>,
+/// No value, or no read.
+const NONE: u32 = u32::MAX;
+
+/// The bank of a dword that is not counted.
+const UNCOUNTED: u8 = 2;
+
+#[derive(Clone, Copy)]
+struct Dword {
+    bank: u8,
+    /// Holds only if `block` is the present one. Otherwise the dword is as it was at the block's end.
+    is_live: bool,
+    block: Option<Block>,
+    /// The value that it holds, counting through all regions.
+    value: u32,
 }
 
-impl Live {
-    pub fn new(function: &Function, units: &Units) -> Self {
-        let mut banks = vec![None; units.count()];
+/// The live dwords at a point that moves up through a block.
+pub struct Live<'a> {
+    intervals: &'a Intervals,
+    dwords: Vec<Dword>,
+    block: Block,
+    count: Count,
+    /// The values of the regions so far.
+    values: u32,
+}
+
+impl<'a> Live<'a> {
+    pub fn new(function: &Function, intervals: &'a Intervals) -> Self {
+        let blank = Dword { bank: UNCOUNTED, is_live: false, block: None, value: 0 };
+        let mut dwords = vec![blank; intervals.units.count()];
         for (vreg, class) in function.classes.iter().filter(|(_, class)| class.bank != Bank::Accum) {
-            banks[units.whole(vreg)].fill(Some(class.bank as u8));
+            dwords[intervals.units.whole(vreg)].iter_mut().for_each(|dword| dword.bank = class.bank as u8);
         }
-        Live { banks, marks: vec![0; units.count()], epoch: 0, count: [0; 2], values: vec![None; units.count()] }
+        Live { intervals, dwords, block: function.entry(), count: [0; 2], values: 1 }
     }
 
-    pub fn reset(&mut self, live: impl Iterator<Item = usize>) {
-        (self.epoch, self.count) = (self.epoch + 1, [0; 2]);
-        live.for_each(|unit| self.set(unit, true));
+    /// Goes to the end of `block`, where `count` dwords are live.
+    pub fn reset(&mut self, block: Block, count: Count) {
+        (self.block, self.count) = (block, count);
     }
 
-    fn contains(&self, unit: usize) -> bool {
-        self.marks[unit] == self.epoch
+    /// Makes a dword live or dead. If it is counted, gives its bank and whether it was live.
+    #[inline(always)]
+    fn set(&mut self, unit: usize, on: bool) -> Option<(usize, bool)> {
+        let dword = &mut self.dwords[unit];
+        let count = self.count.get_mut(usize::from(dword.bank))?;
+        let was_live = match dword.block.replace(self.block) == Some(self.block) {
+            true => dword.is_live,
+            false => self.intervals.is_live_out(self.block, unit),
+        };
+        *count += i32::from(on) - i32::from(was_live);
+        dword.is_live = on;
+        Some((dword.bank.into(), was_live))
     }
 
-    fn set(&mut self, unit: usize, on: bool) {
-        if let Some(bank) = self.banks[unit] {
-            self.count[usize::from(bank)] += i32::from(on) - i32::from(self.contains(unit));
-            self.marks[unit] = if on { self.epoch } else { 0 };
-        }
-    }
-
-    pub fn step_back(&mut self, inst: &Inst, units: &Units) {
-        inst.defs().flat_map(|reg| units.of(reg)).for_each(|unit| self.set(unit, false));
-        inst.uses().flat_map(|reg| units.of(reg)).for_each(|unit| self.set(unit, true));
+    pub fn step_back(&mut self, inst: &Inst) {
+        let units = &self.intervals.units;
+        inst.defs().for_each(|reg| units.of(reg).for_each(|unit| _ = self.set(unit, false)));
+        inst.uses().for_each(|reg| units.of(reg).for_each(|unit| _ = self.set(unit, true)));
     }
 }
 
@@ -68,19 +85,21 @@ struct Value {
     readers_left: u32,
     readers_mixed: u32,
     /// Its most recent entry in the reads.
-    last_read: Option<u32>,
+    last_read: u32,
 }
 
+#[derive(Clone, Copy)]
 struct Read {
     value: u32,
     node: u32,
     /// The entry before for the same value.
-    previous: Option<u32>,
+    previous: u32,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 struct Demand {
-    reads: Range<u32>,
+    /// Its first entry in the reads, and the one after its last.
+    reads: [u32; 2],
     /// The dwords that it writes and that are needed.
     writes: Count,
     /// By end: top, then bottom.
@@ -92,6 +111,8 @@ pub struct Pressure {
     reads: Vec<Read>,
     demands: Vec<Demand>,
     at_exit: Count,
+    /// The most that are live at once in the original order.
+    pub original_peak: Count,
     /// By end.
     current: [Count; 2],
     /// Where the number of waves drops, and where spilling starts.
@@ -101,90 +122,127 @@ pub struct Pressure {
 
 impl Pressure {
     /// Analyses a region, and moves `live` from its bottom to its top.
-    pub fn new(graph: &Graph, insts: &[Inst], units: &Units, live: &mut Live, goal: [u32; 2], limit: [u32; 2]) -> Self {
+    pub fn new(graph: &Graph, insts: &[Inst], live: &mut Live, goal: [u32; 2], limit: [u32; 2]) -> Self {
         let [goal, limit] = [goal, limit].map(|counts| counts.map(|count| count as i32 - MARGIN));
-        let demands = vec![Demand::default(); graph.nodes.len()];
-        let (values, reads) = (Vec::with_capacity(2 * insts.len()), Vec::with_capacity(3 * insts.len()));
-        let mut pressure =
-            Pressure { values, reads, demands, at_exit: live.count, current: [live.count; 2], goal, limit };
+        let mut pressure = Pressure {
+            values: Vec::with_capacity(2 * insts.len()),
+            reads: Vec::with_capacity(3 * insts.len()),
+            demands: vec![Demand::default(); graph.nodes.len()],
+            at_exit: live.count,
+            original_peak: live.count,
+            current: [live.count; 2],
+            goal,
+            limit,
+        };
         for (node, data) in graph.nodes.iter().enumerate().rev() {
-            let first = pressure.reads.len() as u32;
-            for inst in insts[data.insts()].iter().rev() {
-                inst.defs().for_each(|reg| units.of(reg).for_each(|unit| pressure.write(node, unit, live)));
-                inst.uses().for_each(|reg| units.of(reg).for_each(|unit| pressure.read(node, unit, live)));
-            }
-            pressure.demands[node].reads = first..pressure.reads.len() as u32;
+            let mut demand = Demand { reads: [pressure.reads.len() as u32; 2], ..Demand::default() };
+            insts[data.insts()].iter().rev().for_each(|inst| pressure.add(node as u32, &mut demand, inst, live));
+            demand.reads[1] = pressure.reads.len() as u32;
+            demand.change = [demand.writes, [0, 1].map(|bank| demand.change[1][bank] - demand.writes[bank])];
+            pressure.demands[node] = demand;
+            pressure.original_peak = [0, 1].map(|bank| pressure.original_peak[bank].max(live.count[bank]));
         }
         for value in pressure.values.iter().filter(|value| value.readers_left == 1 && !value.lasts) {
-            pressure.demands[value.readers_mixed as usize].change[0][usize::from(value.bank)] -= 1;
+            pressure.demands[value.readers_mixed as usize].change[0][usize::from(value.bank & 1)] -= 1;
         }
-        insts.iter().flat_map(Inst::uses).for_each(|reg| live.values[units.of(reg)].fill(None));
+        live.values += pressure.values.len() as u32;
         pressure.current[0] = live.count;
         pressure
     }
 
-    fn write(&mut self, node: usize, unit: usize, live: &mut Live) {
-        if let Some(bank) = live.banks[unit].filter(|_| live.contains(unit)).map(usize::from) {
-            let demand = &mut self.demands[node];
-            demand.writes[bank] += 1;
-            demand.change[0][bank] += 1;
-            demand.change[1][bank] -= 1;
-            live.values[unit] = None;
-            live.set(unit, false);
+    #[inline]
+    fn add(&mut self, node: u32, demand: &mut Demand, inst: &Inst, live: &mut Live) {
+        let (units, operands) = (&live.intervals.units, &inst.operands[..]);
+        for operand in operands {
+            if let Operand::Reg(reg @ Reg::Virtual { .. }, flags) = *operand
+                && flags.contains(RegFlags::DEF)
+            {
+                for unit in units.of(reg) {
+                    if let Some((bank, true)) = live.set(unit, false) {
+                        demand.writes[bank] += 1;
+                        live.dwords[unit].value = 0;
+                    }
+                }
+            }
+        }
+        for operand in operands {
+            if let Operand::Reg(reg @ Reg::Virtual { .. }, flags) = *operand
+                && !flags.intersects(RegFlags::DEF | RegFlags::UNDEF)
+            {
+                units.of(reg).for_each(|unit| self.read(node, demand, unit, live));
+            }
         }
     }
 
-    fn read(&mut self, node: usize, unit: usize, live: &mut Live) {
-        let Some(bank) = live.banks[unit] else { return };
-        let lasts = live.contains(unit);
-        let index = *live.values[unit].get_or_insert_with(|| {
-            self.values.push(Value { bank, lasts, is_live: lasts, readers_left: 0, readers_mixed: 0, last_read: None });
-            self.values.len() as u32 - 1
-        });
-        live.set(unit, true);
-        let (value, node) = (&mut self.values[index as usize], node as u32);
-        if value.last_read.is_none_or(|read| self.reads[read as usize].node != node) {
-            value.readers_left += 1;
-            value.readers_mixed ^= node;
-            let previous = value.last_read.replace(self.reads.len() as u32);
-            self.reads.push(Read { value: index, node, previous });
-            self.demands[node as usize].change[1][usize::from(bank)] += i32::from(!value.lasts);
-        }
+    #[inline(always)]
+    fn read(&mut self, node: u32, demand: &mut Demand, unit: usize, live: &mut Live) {
+        let Some((bank, lasts)) = live.set(unit, true) else { return };
+        let (mut index, read) = (live.dwords[unit].value.wrapping_sub(live.values), self.reads.len() as u32);
+        let (previous, lasts) = match self.values.get_mut(index as usize) {
+            Some(value) if value.last_read >= demand.reads[0] => return,
+            Some(value) => {
+                value.readers_left += 1;
+                value.readers_mixed ^= node;
+                (std::mem::replace(&mut value.last_read, read), value.lasts)
+            }
+            None => {
+                index = self.values.len() as u32;
+                live.dwords[unit].value = live.values + index;
+                let bank = bank as u8;
+                self.values.push(Value {
+                    bank,
+                    lasts,
+                    is_live: lasts,
+                    readers_left: 1,
+                    readers_mixed: node,
+                    last_read: read,
+                });
+                (NONE, lasts)
+            }
+        };
+        self.reads.push(Read { value: index, node, previous });
+        demand.change[1][bank] += i32::from(!lasts);
     }
 
     /// The most SGPRs and VGPRs that are live at once with the nodes in `order`.
-    pub fn peak(&self, order: impl DoubleEndedIterator<Item = u32>) -> [u32; 2] {
-        let mut is_live: Vec<bool> = self.values.iter().map(|value| value.lasts).collect();
+    pub fn peak(mut self, order: &[u32]) -> Count {
         let (mut count, mut peak) = (self.at_exit, self.at_exit);
-        for demand in order.rev().map(|node| &self.demands[node as usize]) {
+        for demand in order.iter().rev().map(|&node| &self.demands[node as usize]) {
             count = [0, 1].map(|bank| count[bank] - demand.writes[bank]);
-            for read in &self.reads[demand.reads.start as usize..demand.reads.end as usize] {
-                let was_live = std::mem::replace(&mut is_live[read.value as usize], true);
-                count[usize::from(self.values[read.value as usize].bank)] += i32::from(!was_live);
+            for read in &self.reads[demand.reads[0] as usize..demand.reads[1] as usize] {
+                let value = &mut self.values[read.value as usize];
+                count[usize::from(value.bank & 1)] += i32::from(!std::mem::replace(&mut value.lasts, true));
             }
             peak = [0, 1].map(|bank| peak[bank].max(count[bank]));
         }
-        peak.map(|count| count.max(0) as u32)
+        peak
     }
 
-    /// How bad it would be to take `node` next at an end: 0 if all goals are kept. Less than 2 to the 24th.
+    /// Tells how bad it would be to take a node next at an end: 0 if all goals are kept. Less than 2 to the 24th.
     #[inline]
-    pub fn penalty(&self, node: u32, end: usize) -> u64 {
-        let change = self.demands[node as usize].change[end];
-        let [scalar, vector] = [0, 1].map(|bank| self.current[end][bank] + change[bank]);
-        let over = |amount: i32| (amount + 1).clamp(0, 0xfff) as u64;
-        let is_vector_tight = self.current[end][1] + 16 >= self.limit[1];
-        let excess = if is_vector_tight { vector - self.limit[1] } else { scalar - self.limit[0] };
-        over(excess) << 12 | over((scalar - self.goal[0]).max(vector - self.goal[1]))
+    pub fn penalties(&self, end: usize) -> impl Fn(u32) -> u32 {
+        let current = self.current[end];
+        let tight = usize::from(current[1] + 16 >= self.limit[1]);
+        // Only differences matter, so an excess that no one node can undo is cut short.
+        let to_limit = (current[tight] - self.limit[tight] + 1).min(0x7ff);
+        let to_goal = [0, 1].map(|bank| current[bank] - self.goal[bank] + 1);
+        let surplus = (to_goal[0].max(to_goal[1]) - 0x7ff).max(0);
+        let to_goal = to_goal.map(|distance| distance - surplus);
+        move |node| {
+            let change = &self.demands[node as usize].change[end];
+            let over_goal = (to_goal[0] + change[0]).max(to_goal[1] + change[1]).max(0);
+            ((to_limit + change[tight]).max(0) << 12 | over_goal) as u32
+        }
     }
 
     /// Notes that an end has taken `node`.
+    #[inline]
     pub fn take(&mut self, node: u32, end: usize) {
-        let Demand { reads, change, .. } = self.demands[node as usize].clone();
+        let Demand { reads, change, .. } = self.demands[node as usize];
         self.current[end] = [0, 1].map(|bank| self.current[end][bank] + change[end][bank]);
-        for read in reads {
-            let value = &mut self.values[self.reads[read as usize].value as usize];
-            let bank = usize::from(value.bank);
+        for read in &self.reads[reads[0] as usize..reads[1] as usize] {
+            let value = &mut self.values[read.value as usize];
+            let bank = usize::from(value.bank & 1);
             if end == 0 {
                 value.readers_left -= 1;
                 value.readers_mixed ^= node;
@@ -192,8 +250,11 @@ impl Pressure {
                     self.demands[value.readers_mixed as usize].change[0][bank] -= 1;
                 }
             } else if !std::mem::replace(&mut value.is_live, true) {
-                let reads = std::iter::successors(value.last_read, |&read| self.reads[read as usize].previous);
-                reads.for_each(|read| self.demands[self.reads[read as usize].node as usize].change[1][bank] -= 1);
+                let mut next = value.last_read;
+                while let Some(read) = self.reads.get(next as usize) {
+                    self.demands[read.node as usize].change[1][bank] -= 1;
+                    next = read.previous;
+                }
             }
         }
     }

@@ -1,0 +1,242 @@
+//! Finds the dependences among a run of instructions.
+//!
+//! The run is walked backwards, keeping for each dword its later readers and writers, and the later memory accesses.
+//! `exec` is left out, since whatever changes it ends the run.
+
+use isa::{Target, Traits};
+
+use super::memory::{Effect, Touch};
+use super::{Graph, Kind, Node, Timing};
+use crate::mir::{Function, Inst, Operand, Reg, RegFlags};
+use crate::regalloc::Units;
+
+/// Stands for the instruction that ends the run.
+const EXIT: u32 = u32::MAX;
+
+/// Beyond this many, the later accesses are all ordered after the current one, to keep the graph's size linear.
+const MAX_PENDING_ACCESSES: usize = 96;
+
+const SCC: Reg = Reg::Physical(isa::Reg::SCC);
+
+/// The traits of the opcodes that read or write a register without naming it.
+const UNNAMED_READS: Traits =
+    Traits::READS_SCC.union(Traits::READS_VCC).union(Traits::READS_M0).union(Traits::READS_EXEC);
+const UNNAMED_WRITES: Traits = Traits::WRITES_SCC.union(Traits::WRITES_M0).union(Traits::WRITES_EXEC);
+
+/// A later reader of a dword, in a linked list.
+#[derive(Clone, Copy)]
+struct Link {
+    node: u32,
+    /// Its position within the node.
+    position: u16,
+    next: u32,
+}
+
+/// What later instructions do with a dword, as indices into the links. Those of earlier runs are below the run's
+/// first, so the table is never cleared.
+#[derive(Clone, Copy, Default)]
+struct Later {
+    readers: u32,
+    writer: u32,
+}
+
+/// Builds graphs, reusing its tables.
+pub struct GraphBuilder<'a> {
+    units: &'a Units,
+    later: Vec<Later>,
+    links: Vec<Link>,
+    /// The number of the first of `links`.
+    base: u32,
+    /// The writes of `scc` that are never read, up to the next that is. They may pass each other.
+    lost: Vec<u32>,
+}
+
+impl<'a> GraphBuilder<'a> {
+    /// A builder for the runs of one function.
+    pub fn new(units: &'a Units) -> Self {
+        GraphBuilder {
+            units,
+            later: vec![Later::default(); units.count()],
+            links: Vec::new(),
+            base: 1,
+            lost: Vec::new(),
+        }
+    }
+
+    /// The graph of `insts`, which `exit` follows. An instruction for whose position `joins` holds shares the node of
+    /// the one before.
+    pub fn build(
+        &mut self,
+        function: &Function,
+        target: &Target,
+        insts: &[Inst],
+        exit: Option<&Inst>,
+        joins: impl Fn(usize) -> bool,
+    ) -> Graph {
+        let mut nodes: Vec<Node> = Vec::with_capacity(insts.len());
+        for index in 0..insts.len() {
+            match nodes.last_mut().filter(|_| joins(index)) {
+                Some(node) => node.count += 1,
+                None => nodes.push(Node::new(index)),
+            }
+        }
+        self.connect(Graph::new(nodes), function, target, insts, exit)
+    }
+
+    fn connect(
+        &mut self,
+        mut graph: Graph,
+        function: &Function,
+        target: &Target,
+        insts: &[Inst],
+        exit: Option<&Inst>,
+    ) -> Graph {
+        self.base += self.links.len() as u32;
+        self.links.clear();
+        self.links.reserve(5 * insts.len());
+        self.lost.clear();
+        exit.into_iter().flat_map(Inst::reads).for_each(|reg| self.read(&mut graph, EXIT, 0, reg));
+        // Unless control flow ends the run, `scc` may still be needed.
+        if exit.is_some_and(|exit| !exit.is_terminator() && !exit.changes_exec()) {
+            self.read(&mut graph, EXIT, 0, SCC);
+        }
+        let mut memory = Memory { barrier: None, pending: Vec::new(), has_stores: false };
+        for node in (0..graph.nodes.len() as u32).rev() {
+            for (position, inst) in insts[graph.nodes[node as usize].insts()].iter().enumerate().rev() {
+                let traits = inst.traits();
+                graph.nodes[node as usize].timing = Timing::of(function, target, inst);
+                self.add(&mut graph, node, position as u16, inst, traits);
+                if !Effect::is_none(inst, traits) {
+                    memory.add(&mut graph, node, Effect::of(function, inst));
+                }
+            }
+        }
+        graph
+    }
+
+    #[inline]
+    fn add(&mut self, graph: &mut Graph, node: u32, position: u16, inst: &Inst, traits: Traits) {
+        let Node { timing, count, .. } = graph.nodes[node as usize];
+        let after = count as u16 - 1 - position;
+        let (mut latency, mut is_read, mut is_awaited) = (timing.latency, false, traits.intersects(Traits::LOAD));
+        let operands = &inst.operands[..];
+        for operand in operands {
+            if let Operand::Reg(reg, flags) = *operand
+                && flags.contains(RegFlags::DEF)
+            {
+                is_read |= self.write(graph, node, latency.saturating_sub(after), reg);
+                (latency, is_awaited) = (timing.side_latency, is_awaited || reg.vreg().is_some());
+            }
+        }
+        if traits.intersects(UNNAMED_WRITES) {
+            for reg in Inst::unnamed_writes(traits) {
+                is_read |= self.write(graph, node, latency.saturating_sub(after), reg);
+                latency = timing.side_latency;
+            }
+        }
+        for operand in operands {
+            if let Operand::Reg(reg, flags) = *operand
+                && !flags.intersects(RegFlags::DEF | RegFlags::UNDEF)
+            {
+                self.read(graph, node, position, reg);
+            }
+        }
+        if traits.intersects(UNNAMED_READS) {
+            Inst::unnamed_reads(traits).for_each(|reg| self.read(graph, node, position, reg));
+        }
+        if !is_read && is_awaited && timing.latency > 1 {
+            let exit = &mut graph.nodes[node as usize].exit_latency;
+            *exit = (*exit).max(Some(timing.latency - 1));
+        }
+    }
+
+    #[inline]
+    fn link(&self, number: u32) -> Option<Link> {
+        self.links.get(number.wrapping_sub(self.base) as usize).copied()
+    }
+
+    #[inline]
+    fn push(&mut self, link: Link) -> u32 {
+        self.links.push(link);
+        self.base + self.links.len() as u32 - 1
+    }
+
+    #[inline(always)]
+    fn read(&mut self, graph: &mut Graph, node: u32, position: u16, reg: Reg) {
+        if reg == SCC {
+            self.lost.iter().for_each(|&writer| graph.depend(node, writer, 0, Kind::Order));
+        }
+        for unit in self.units.of(reg) {
+            let Later { readers, writer } = self.later[unit];
+            if let Some(writer) = self.link(writer) {
+                graph.depend(node, writer.node, 0, Kind::Order);
+            }
+            self.later[unit].readers = self.push(Link { node, position, next: readers });
+        }
+    }
+
+    /// Tells whether the run or its exit reads the result.
+    #[inline(always)]
+    fn write(&mut self, graph: &mut Graph, node: u32, latency: u16, reg: Reg) -> bool {
+        if reg == isa::Reg::NULL.into() {
+            return false;
+        }
+        let (mut is_read, is_alone) = (false, graph.nodes[node as usize].count == 1);
+        for unit in self.units.of(reg) {
+            let Later { readers: mut next, writer } = self.later[unit];
+            while let Some(reader) = self.link(next) {
+                if reader.node == EXIT {
+                    let exit = &mut graph.nodes[node as usize].exit_latency;
+                    *exit = (*exit).max(Some(latency));
+                } else {
+                    let late = if is_alone { reader.position } else { 0 };
+                    graph.depend(node, reader.node, latency.saturating_sub(late), Kind::Data);
+                }
+                (next, is_read) = (reader.next, true);
+            }
+            if let Some(writer) = self.link(writer) {
+                graph.depend(node, writer.node, 1, Kind::Order);
+            }
+            if reg == SCC {
+                if !is_read {
+                    self.lost.push(node);
+                    break;
+                }
+                self.lost.drain(..).for_each(|writer| graph.depend(node, writer, 1, Kind::Order));
+            }
+            self.later[unit] = Later { readers: 0, writer: self.push(Link { node, position: 0, next: 0 }) };
+        }
+        is_read
+    }
+}
+
+/// The later accesses to memory.
+struct Memory<'a> {
+    barrier: Option<u32>,
+    /// Those before the barrier. If an address register changes between two, its dependences keep them in order.
+    pending: Vec<(u32, Touch<'a>)>,
+    has_stores: bool,
+}
+
+impl<'a> Memory<'a> {
+    fn add(&mut self, graph: &mut Graph, node: u32, effect: Effect<'a>) {
+        let (stores, touch) = match effect {
+            Effect::None => return,
+            Effect::Barrier(stores) => (stores, None),
+            Effect::Access(touch) => (touch.stores, Some(touch).filter(|_| self.pending.len() < MAX_PENDING_ACCESSES)),
+        };
+        self.barrier.into_iter().for_each(|barrier| graph.depend(node, barrier, stores.into(), Kind::Order));
+        let Some(touch) = touch else {
+            self.pending.drain(..).for_each(|(later, _)| graph.depend(node, later, stores.into(), Kind::Order));
+            (self.barrier, self.has_stores) = (Some(node), false);
+            return;
+        };
+        self.has_stores |= stores;
+        if self.has_stores {
+            for (later, other) in self.pending.iter().filter(|(_, other)| touch.conflicts_with(other)) {
+                graph.depend(node, *later, (stores && !other.stores).into(), Kind::Order);
+            }
+        }
+        self.pending.push((node, touch));
+    }
+}
