@@ -9,8 +9,7 @@ use isa::{Feature, Format, Target, Traits};
 use crate::mir::{Function, Inst, InstFlags, Op, Operand, Pseudo, Reg, VReg};
 
 pub fn run(function: &mut Function, target: &Target) {
-    let mut readers = SecondaryMap::<VReg, u32>::with_capacity(function.classes.len());
-    function.insts().flat_map(Inst::uses).filter_map(Reg::vreg).for_each(|vreg| readers[vreg] += 1);
+    let mut readers = function.count_readers();
     while sweep(function, &mut readers, target) {}
 }
 

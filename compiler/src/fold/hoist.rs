@@ -18,30 +18,32 @@ pub fn run(function: &mut Function, _: &Target) {
         return;
     }
     let loops = Loops::of_mir(function);
+    if !loops.is_reducible() || !loops.order().iter().any(|&block| loops.is_header(block)) {
+        return;
+    }
     let mut home = SecondaryMap::<VReg, Option<Block>>::new();
+    home.resize(function.classes.len());
     let mut spent = SecondaryMap::<Block, u8>::new();
     for &block in loops.order() {
-        let insts = std::mem::take(&mut function.blocks[block].insts);
-        let header = loops.innermost(block).filter(|_| loops.is_reducible());
-        let before = header.and_then(|header| preheader(function, &loops, header));
-        if let Some((header, before)) = header.zip(before) {
-            for inst in insts {
+        let header = loops.innermost(block);
+        let way_out = header.and_then(|header| Some((header, preheader(function, &loops, header)?)));
+        let mut insts = std::mem::take(&mut function.blocks[block].insts);
+        let leaves = |inst: &mut Inst| {
+            let to = way_out.filter(|_| inst.is(Pseudo::Copy) || inst.is(Pseudo::Tuple)).and_then(|(header, before)| {
                 let is_outside =
                     |reg: Reg| reg.vreg().and_then(|vreg| home[vreg]).is_some_and(|home| !loops.contains(header, home));
-                let result = sole_result(&inst)
-                    .filter(|_| (inst.is(Pseudo::Copy) || inst.is(Pseudo::Tuple)) && inst.uses().all(is_outside));
-                let class = result
-                    .map(|vreg| function.classes[vreg])
-                    .filter(|class| !class.lane_mask && spent[header] + class.size <= BUDGET);
-                let to = if class.is_some() { before } else { block };
-                spent[header] += class.map_or(0, |class| class.size);
-                inst.defs().filter_map(Reg::vreg).for_each(|vreg| home[vreg] = Some(to));
-                let insts = &mut function.blocks[to].insts;
-                insts.insert(insts.len() - usize::from(class.is_some()), inst);
-            }
-        } else {
-            insts.iter().flat_map(Inst::defs).filter_map(Reg::vreg).for_each(|vreg| home[vreg] = Some(block));
-            function.blocks[block].insts = insts;
+                let class = function.classes[sole_result(inst)?];
+                let moves = !class.lane_mask && spent[header] + class.size <= BUDGET && inst.uses().all(is_outside);
+                moves.then(|| spent[header] += class.size).map(|()| before)
+            });
+            inst.defs().filter_map(Reg::vreg).for_each(|vreg| home[vreg] = to.or(Some(block)));
+            to.is_some()
+        };
+        let hoisted: Vec<Inst> = insts.extract_if(.., leaves).collect();
+        function.blocks[block].insts = insts;
+        if let Some((_, before)) = way_out {
+            let end = function.blocks[before].body_len();
+            function.blocks[before].insts.splice(end..end, hoisted);
         }
     }
 }

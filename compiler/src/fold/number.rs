@@ -12,14 +12,17 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::mir::{Function, Inst, InstFlags, Op, Operand, Pseudo, Reg, VReg};
 
 pub fn run(function: &mut Function, _: &Target) {
-    let mut earlier = SecondaryMap::<VReg, Option<VReg>>::new();
-    let mut seen = FxHashMap::<u64, usize>::default();
+    let (mut earlier, mut has_twins) = (SecondaryMap::<VReg, Option<VReg>>::new(), false);
+    let longest = function.blocks.values().map(|block| block.insts.len()).max().unwrap_or(0);
+    let mut seen = FxHashMap::<u64, usize>::with_capacity_and_hasher(longest.min(1024), FxBuildHasher);
     for &block in &function.layout {
         let insts = &mut function.blocks[block].insts;
         let mut kept = 0;
         seen.clear();
         for index in 0..insts.len() {
-            rename(&mut insts[index], &earlier);
+            if has_twins {
+                rename(&mut insts[index], &earlier);
+            }
             let inst = &insts[index];
             if let Some(result) = sole_result(inst) {
                 let class = function.classes[result];
@@ -29,7 +32,7 @@ pub fn run(function: &mut Function, _: &Target) {
                         == (inst.op, inst.form, &inst.operands[1..], inst.mods)
                 });
                 if let Some(twin) = twin.and_then(sole_result).filter(|&twin| function.classes[twin] == class) {
-                    earlier[result] = Some(twin);
+                    (earlier[result], has_twins) = (Some(twin), true);
                     continue;
                 }
             } else if inst.flags.contains(InstFlags::SIDE_EFFECTS) && !inst.is(Pseudo::Fence) {
@@ -43,7 +46,7 @@ pub fn run(function: &mut Function, _: &Target) {
         }
         insts.truncate(kept);
     }
-    if function.layout.len() > 1 {
+    if has_twins && function.layout.len() > 1 {
         function.blocks.values_mut().flat_map(|block| &mut block.insts).for_each(|inst| rename(inst, &earlier));
     }
 }

@@ -14,8 +14,7 @@ pub fn run(function: &mut Function, target: &Target) {
     if !target.supports_form(O::V_MOV_B32, Form::Sdwa) {
         return;
     }
-    let mut readers = SecondaryMap::<VReg, u32>::with_capacity(function.classes.len());
-    function.insts().flat_map(Inst::uses).filter_map(Reg::vreg).for_each(|vreg| readers[vreg] += 1);
+    let readers = function.count_readers();
     let mut writer = SecondaryMap::<VReg, u32>::with_capacity(function.classes.len());
     for index in 0..function.layout.len() {
         let block = function.layout[index];

@@ -1,6 +1,6 @@
 //! Functions, their blocks and their stack frames.
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use isa::{Opcode, Target};
 use smallvec::SmallVec;
 
@@ -217,6 +217,14 @@ impl Function {
     /// The text of an instruction that is inline assembly.
     pub fn inline_asm(&self, inst: &Inst) -> Option<&InlineAsm> {
         inst.is(super::Pseudo::InlineAsm).then(|| self.asm.get(inst.operands[0].imm()? as usize))?
+    }
+
+    /// How many operands read each virtual register.
+    pub fn count_readers(&self) -> SecondaryMap<VReg, u32> {
+        let mut readers = SecondaryMap::new();
+        readers.resize(self.classes.len());
+        self.insts().for_each(|inst| inst.uses().filter_map(Reg::vreg).for_each(|vreg| readers[vreg] += 1));
+        readers
     }
 
     /// Every instruction, in layout order.

@@ -107,7 +107,8 @@ impl Selector<'_> {
 
     pub fn buffer_address(&mut self, resource: Value, index: Option<Value>, offset: Src, scalar: Src) -> Address {
         let (index, offset) = (index.map(|index| self.get(index)), Some(offset).filter(|&offset| offset != imm(0)));
-        let offset = offset.map(|offset| Src::Reg(self.vgpr(offset)));
+        let is_early = |offset: &Src| index.is_some() || offset.constant().is_some();
+        let offset = offset.map(|offset| if is_early(&offset) { Src::Reg(self.vgpr(offset)) } else { offset });
         let parts: Dwords = index.into_iter().chain(offset).collect();
         let mut address = Address::new(Path::Buffer, (!parts.is_empty()).then(|| self.join(&parts)), Some(scalar), 0);
         address.resource = Some(self.get(resource));

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{Selector, Src, imm};
 use crate::ir::Op;
-use crate::mir::{Class, Inst, Operand, RegFlags};
+use crate::mir::{Bank, Class, Inst, Operand, RegFlags};
 
 /// A source of a vector instruction, with its modifiers.
 #[derive(Clone, Copy)]
@@ -32,7 +32,18 @@ impl Input {
     pub fn has_modifiers(&self) -> bool {
         self.neg || self.abs
     }
+
+    /// Sets the modifiers' bits for the source at `index`.
+    fn mark(&self, mods: &mut Modifiers, index: usize) {
+        mods.neg |= u8::from(self.neg) << index;
+        mods.abs |= u8::from(self.abs) << index;
+        mods.neg_hi |= u8::from(self.neg_high) << index;
+        mods.op_sel |= u8::from(self.from_high) << index;
+        mods.op_sel_hi |= u8::from(self.high_from_high) << index;
+    }
 }
+
+const MOST_SOURCES: usize = 3;
 
 /// The bits of a constant as an operand of this type has them.
 fn narrowed(bits: i64, ty: ValueType) -> i64 {
@@ -113,45 +124,41 @@ impl Selector<'_> {
 
     /// Emits a vector instruction, and gives its one or two results.
     pub fn vector(&mut self, opcode: Opcode, inputs: &[Input], mut mods: Modifiers) -> [Src; 2] {
-        let infos = self.operand_infos(opcode);
-        let (defs, sources) = infos.split_at(infos.iter().take_while(|info| info.def).count());
-        let mut srcs = SmallVec::<[Src; 4]>::new();
-        for (index, (&input, info)) in inputs.iter().zip(sources).enumerate() {
-            let input = if info.takes(Accepts::NEG) || opcode.info().format == Format::Vop3p {
-                input
-            } else {
-                self.applied(input, info.ty)
-            };
-            let bits = [input.neg, input.abs, input.neg_high, input.from_high, input.high_from_high];
-            let fields = [&mut mods.neg, &mut mods.abs, &mut mods.neg_hi, &mut mods.op_sel, &mut mods.op_sel_hi];
-            fields.into_iter().zip(bits).for_each(|(field, bit)| *field |= u8::from(bit) << index);
-            srcs.push(match input.src {
-                Src::Undef(size) if info.takes(Accepts::INLINE) => Src::Imm(0, size),
-                Src::Imm(bits, size) => Src::Imm(narrowed(bits, info.ty), size),
+        let info = self.target.info(opcode).unwrap_or(opcode.info());
+        let (defs, sources) = info.operands().split_at(1 + usize::from(info.operands()[1].def));
+        let mut srcs = [Src::Undef(0); MOST_SOURCES];
+        for (index, (&input, source)) in inputs.iter().zip(sources).enumerate() {
+            let takes_signs = source.takes(Accepts::NEG) || info.format == Format::Vop3p;
+            let input = if input.has_modifiers() && !takes_signs { self.applied(input, source.ty) } else { input };
+            input.mark(&mut mods, index);
+            srcs[index] = match input.src {
+                Src::Undef(size) if source.takes(Accepts::INLINE) => Src::Imm(0, size),
+                Src::Imm(bits, size) => Src::Imm(narrowed(bits, source.ty), size),
                 src => src,
-            });
+            };
         }
-        if opcode.info().is(Traits::PACKED) && inputs.len() == 2 {
+        if info.is(Traits::PACKED) && inputs.len() == 2 {
             mods.op_sel_hi |= 1 << 2;
         }
+        let count = inputs.len().min(sources.len());
+        let has_short = matches!(info.format, Format::Vop1 | Format::Vop2 | Format::Vopc);
         // The short encodings keep lane masks in `vcc`, and reach only half of the registers with 16-bit operands.
         let is_mask = |info: &OperandInfo| info.ty == ValueType::Mask;
-        let may_be_short = self.target.has_e32(opcode)
+        let has_halves = || info.operands().iter().any(|info| info.takes(Accepts::HALF));
+        let may_be_short = has_short
             && mods == Modifiers::default()
-            && !sources.iter().chain(&defs[..1]).any(is_mask)
-            && !infos
-                .iter()
-                .any(|info| info.takes(Accepts::HALF) && self.target.generation() >= isa::Generation::Gfx11);
-        let mut operands = self.legal_sources(opcode, sources, &srcs, may_be_short);
-        let has_literal = operands.iter().zip(sources).any(|(operand, info)| {
-            operand.imm().is_some_and(|bits| !isa::is_inline_constant(bits, info.ty, self.target))
-        });
+            && !is_mask(&defs[0])
+            && !sources.iter().any(is_mask)
+            && !(self.target.generation() >= isa::Generation::Gfx11 && has_halves());
+        let mut operands = [Operand::Undef; MOST_SOURCES];
+        let operands = &mut operands[..count];
+        let has_literal = self.legal_sources(opcode, sources, &srcs[..count], may_be_short, operands);
         // A carry is tied to `vcc` only if there is no other way to have a literal.
         let wants_short = may_be_short && (defs.len() == 1 || has_literal && !self.target.has(Feature::Vop3Literal));
-        let short = wants_short.then(|| self.mir.short_opcode(opcode, &mut operands, self.target)).flatten();
+        let short = wants_short.then(|| self.mir.short_opcode(opcode, operands, self.target)).flatten();
 
         let mut inst = Inst { mods, ..Inst::new(short.unwrap_or(opcode), &[]) };
-        inst.form = if short.is_none() && self.target.has_e32(opcode) { Form::E64 } else { Form::Plain };
+        inst.form = if short.is_none() && has_short { Form::E64 } else { Form::Plain };
         let mut results = [Src::Undef(0); 2];
         for (result, info) in results.iter_mut().zip(defs) {
             let reg = self.mir.new_reg(if is_mask(info) {
@@ -166,7 +173,7 @@ impl Selector<'_> {
             ));
             *result = Src::Reg(reg);
         }
-        inst.operands.extend(operands);
+        operands.iter().for_each(|&operand| inst.operands.push(operand));
         let carry = (short.is_some() && defs.len() == 2)
             .then(|| std::mem::replace(&mut inst.operands[1], Operand::def(self.target.vcc())));
         self.push(inst);
@@ -186,9 +193,6 @@ impl Selector<'_> {
 
     /// An input with its modifiers done by instructions of their own.
     fn applied(&mut self, input: Input, ty: ValueType) -> Input {
-        if !input.has_modifiers() {
-            return input;
-        }
         self.with_sign(input.src, if ty.bits() == 16 { 0x8000 } else { 0x8000_0000 }, input.neg, input.abs).into()
     }
 
@@ -205,31 +209,43 @@ impl Selector<'_> {
         self.join(&dwords)
     }
 
-    /// Gives the constant bus to lane masks first, then to scalar registers, then to constants.
+    /// Makes an operand of each source, and says whether one is a literal. The constant bus goes to lane masks first,
+    /// then to scalar registers, then to constants.
     fn legal_sources(
         &mut self,
         opcode: Opcode,
         infos: &[OperandInfo],
         srcs: &[Src],
         may_be_short: bool,
-    ) -> SmallVec<[Operand; 4]> {
-        let limit = self.target.constant_bus_limit(opcode) as usize - usize::from(opcode.info().is(Traits::READS_VCC));
-        let mut order: SmallVec<[usize; 4]> = (0..srcs.len()).collect();
+        operands: &mut [Operand],
+    ) -> bool {
+        let mut order = SmallVec::<[usize; MOST_SOURCES]>::new();
+        for (index, (&src, info)) in srcs.iter().zip(infos).enumerate() {
+            let takes_inline = info.takes(Accepts::INLINE) && info.ty != ValueType::Mask;
+            match src {
+                Src::Reg(reg) if self.mir.bank(reg) == Bank::Vector => operands[index] = reg.into(),
+                Src::Imm(bits, _) if takes_inline && isa::is_inline_constant(bits, info.ty, self.target) => {
+                    operands[index] = Operand::Imm(bits);
+                }
+                _ => order.push(index),
+            }
+        }
+        if order.is_empty() {
+            return false;
+        }
         order.sort_by_key(|&index| (infos[index].ty != ValueType::Mask, srcs[index].constant().is_some()));
-        let mut operands = SmallVec::from_elem(Operand::Undef, srcs.len());
+        let limit = self.target.constant_bus_limit(opcode) as usize - usize::from(opcode.info().is(Traits::READS_VCC));
         let (mut bus, mut literal) = (SmallVec::<[usize; 2]>::new(), None);
         for index in order {
             let (src, info) = (srcs[index], &infos[index]);
-            let is_inline = |bits| info.takes(Accepts::INLINE) && isa::is_inline_constant(bits, info.ty, self.target);
             let earlier = bus.iter().copied().find(|&other| srcs[other] == src && infos[other].ty == info.ty);
-            operands[index] = match (src.constant(), earlier) {
-                (Some(bits), _) if info.ty != ValueType::Mask && is_inline(bits) => Operand::Imm(bits),
+            operands[index] = match earlier {
                 _ if !self.is_scalar(src) || !info.takes(Accepts::SGPR) && !self.target.has_e32(opcode) => {
                     self.vgpr(src).into()
                 }
-                (_, Some(other)) => operands[other],
-                _ if bus.len() >= limit => self.vgpr(src).into(),
-                (constant, None) => {
+                Some(other) => operands[other],
+                None if bus.len() >= limit => self.vgpr(src).into(),
+                None => {
                     bus.push(index);
                     let others_are_vgprs =
                         srcs.iter().enumerate().all(|(other, &src)| other == index || !self.is_scalar(src));
@@ -237,15 +253,14 @@ impl Selector<'_> {
                         index == 0 || opcode.swapped().is_some_and(|swapped| self.target.has_e32(swapped));
                     let has_room =
                         self.target.has(Feature::Vop3Literal) || may_be_short && others_are_vgprs && can_be_first;
-                    match constant
-                        .filter(|&bits| has_room && info.ty != ValueType::Mask && is_literal(bits, info, src.size()))
-                    {
+                    let fits = |&bits: &i64| has_room && info.ty != ValueType::Mask && is_literal(bits, info, src.size());
+                    match src.constant().filter(fits) {
                         Some(bits) if *literal.get_or_insert(bits) == bits => Operand::Imm(bits),
                         _ => self.sgpr(src).into(),
                     }
                 }
             };
         }
-        operands
+        literal.is_some()
     }
 }

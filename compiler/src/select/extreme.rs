@@ -39,6 +39,7 @@ impl Selector<'_> {
     pub fn fuse_float(&mut self, value: Value) -> Option<Src> {
         let result = match self.def(value).op {
             Op::FMul => self.scaled(value),
+            Op::FAdd | Op::FSub | Op::Fma => None,
             _ => self.bounded(value).or_else(|| self.triple(value)),
         }?;
         self.fused.insert(value);

@@ -56,6 +56,9 @@ impl Selector<'_> {
     pub fn fuse(&mut self, value: Value) -> Option<Src> {
         let inst = self.def(value);
         let op = if inst.op == Op::PtrAdd { Op::Add } else { inst.op };
+        if op != Op::And && !inst.args.iter().any(|&arg| self.is_foldable(arg)) {
+            return None;
+        }
         let orders = [[inst.args[0], inst.args[1]], [inst.args[1], inst.args[0]]];
         let fuse = |&[first, second]: &[Value; 2]| {
             let special = match (inst.ty.bits(), inst.ty.is_vector()) {

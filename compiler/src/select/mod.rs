@@ -119,6 +119,7 @@ impl<'a> Selector<'a> {
             let successors = data.succs.iter().copied().map(block_for).collect();
             mir.blocks.push(mir::BlockData { name: data.name.clone(), successors, ..Default::default() });
         }
+        mir.classes.reserve(2 * ir.values.len());
         mir.layout = ir.layout.iter().copied().map(block_for).collect();
         let (mut uses, mut values) = (SecondaryMap::<Value, Uses>::new(), SecondaryMap::new());
         uses.resize(ir.values.len());

@@ -56,7 +56,13 @@ impl<'a> Selector<'a> {
     }
 
     /// Where a value is.
+    #[inline]
     pub fn get(&mut self, value: Value) -> Src {
+        self.values[value].unwrap_or_else(|| self.unplaced(value))
+    }
+
+    /// A value that no instruction has given a place.
+    fn unplaced(&mut self, value: Value) -> Src {
         let ty = self.ir.ty(value);
         let size = if ty == ir::Type::I1 { self.target.lane_mask_size() } else { ty.dwords() as u8 };
         match self.ir[value].op {
@@ -68,7 +74,7 @@ impl<'a> Selector<'a> {
             Op::If | Op::Else | Op::Loop => Src::Reg(self.saved_lanes(value)),
             Op::Undef => Src::Undef(size),
             Op::Global(symbol) => self.global_address(symbol, ty),
-            _ => self.values[value].expect("blocks are selected in an order that puts definitions first"),
+            _ => unreachable!("blocks are selected in an order that puts definitions first"),
         }
     }
 
@@ -96,13 +102,19 @@ impl<'a> Selector<'a> {
 
     /// The `size` dwords that start `at` dwords in.
     pub fn part(&mut self, src: Src, at: u8, size: u8) -> Src {
+        if size == 1 {
+            return self.dword(src, at);
+        }
         let dwords: Dwords = (at..at + size).map(|index| self.dword(src, index)).collect();
         self.join(&dwords)
     }
 
     /// Values side by side.
     pub fn join(&mut self, parts: &[Src]) -> Src {
-        let dwords: Dwords = parts.iter().flat_map(|&part| self.dwords(part)).collect();
+        let mut dwords = Dwords::new();
+        for &part in parts {
+            (0..part.size()).for_each(|index| dwords.push(self.dword(part, index)));
+        }
         let size = dwords.len() as u8;
         match dwords[..] {
             [only] => only,
