@@ -51,6 +51,7 @@ impl From<std::io::Error> for Error {
 pub struct ScriptError {
     /// The line of the test, from 1.
     pub line: usize,
+    /// What is wrong, without the place.
     pub message: String,
 }
 

@@ -203,6 +203,9 @@ pub fn catch_signals() {
         }
         // A child that leaves its input unread must not end the run.
         libc::signal(libc::SIGPIPE, libc::SIG_IGN);
+        // Children inherit these. Their groups are in the background, where touching the terminal would stop them.
+        libc::signal(libc::SIGTTIN, libc::SIG_IGN);
+        libc::signal(libc::SIGTTOU, libc::SIG_IGN);
     }
 }
 

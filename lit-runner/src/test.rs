@@ -19,6 +19,7 @@ use crate::{Config, Origin, RunLine, Script, ScriptError, Step, Suite};
 /// A test that discovery found.
 #[derive(Clone)]
 pub struct Test {
+    /// The suite that it is in.
     pub suite: Arc<Suite>,
     /// The configuration of its folder.
     pub config: Arc<Config>,

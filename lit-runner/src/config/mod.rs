@@ -17,11 +17,13 @@ use crate::script::substitution::Rule;
 
 /// A tree of tests under one configuration file.
 pub struct Suite {
+    /// What the names of its tests start with.
     pub name: String,
     /// Where the tests are.
     pub source_root: PathBuf,
     /// Where they run and write.
     pub exec_root: PathBuf,
+    /// The language of its configuration.
     pub origin: Origin,
     /// The settings of the run that found it.
     pub settings: Arc<Settings>,
@@ -34,7 +36,9 @@ pub struct Suite {
 /// Where a suite's configuration came from.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Origin {
+    /// A `lit.toml`.
     Toml,
+    /// A `lit.cfg.py` or its like.
     Python,
     /// There is no suite: this one stands in for a file's folder. Every `%if` holds in it.
     None,

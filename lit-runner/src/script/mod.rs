@@ -27,16 +27,22 @@ pub struct RunLine {
     pub last_line: usize,
     /// Its name in the log, such as `RUN: at line 3`.
     pub label: String,
+    /// What follows the keyword.
     pub text: String,
 }
 
 /// A DEFINE or REDEFINE directive.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Definition {
+    /// The line where it starts, from 1.
     pub line: usize,
+    /// The line of its last continuation.
     pub last_line: usize,
+    /// Whether it is a REDEFINE.
     pub redefines: bool,
+    /// With its `%{` and `}`.
     pub name: String,
+    /// What the name stands for.
     pub value: String,
 }
 
@@ -44,7 +50,9 @@ pub struct Definition {
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(untagged)]
 pub enum Step {
+    /// A RUN line.
     Run(RunLine),
+    /// A DEFINE or REDEFINE.
     Define(Definition),
 }
 
@@ -52,6 +60,7 @@ pub enum Step {
 #[derive(Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Script {
+    /// In the order of the file.
     pub steps: Vec<Step>,
     /// Conditions of which one makes the test an expected failure.
     pub xfails: Vec<String>,
@@ -59,6 +68,7 @@ pub struct Script {
     pub requires: Vec<String>,
     /// Conditions of which none may hold.
     pub unsupported: Vec<String>,
+    /// The number after ALLOW_RETRIES.
     pub retries: Option<u32>,
     /// The line number, keyword and text of each directive that a Python format asked for.
     extra: Vec<(usize, String, String)>,

@@ -39,6 +39,7 @@ pub(crate) const STACK_SIZE: usize = 8 << 20;
 pub struct Shell {
     /// The working directory.
     pub cwd: PathBuf,
+    /// The environment of its commands.
     pub env: Environment,
     /// How many bytes to keep from each end of a command's output. There is no limit at first.
     pub capture_limit: usize,
@@ -83,6 +84,7 @@ impl From<io::Error> for Fault {
 pub struct ShellError {
     /// The command's index in its pipeline.
     pub command: usize,
+    /// What went wrong.
     pub fault: Fault,
 }
 
@@ -102,6 +104,7 @@ pub struct CommandResult {
     pub status: i32,
     /// What no later command read.
     pub stdout: Capture,
+    /// Its standard error, unless that was redirected.
     pub stderr: Capture,
     /// Whether a process that it left behind held its output open, and was killed for it.
     pub leaked: bool,

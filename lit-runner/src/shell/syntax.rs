@@ -8,6 +8,7 @@ use crate::text::NO_BREAK_SPACES;
 /// A word with its quotes removed.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Word {
+    /// The word as a program would get it.
     pub text: String,
     /// The word as a file name pattern, if it has an unquoted `*` or `?`.
     pub glob: Option<String>,
@@ -26,13 +27,16 @@ pub struct Redirect {
     pub descriptor: Option<u32>,
     /// One of `<`, `<&`, `>`, `>>`, `>&` and `&>`.
     pub operator: &'static str,
+    /// A file, or the number of a descriptor.
     pub target: Word,
 }
 
 /// A program with its arguments.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Command {
+    /// The program first. A parsed command has at least that.
     pub words: Vec<Word>,
+    /// In the order in which they apply.
     pub redirects: Vec<Redirect>,
 }
 
@@ -48,7 +52,9 @@ impl Command {
 pub enum Connector {
     /// `;`, or the start of the line.
     Then,
+    /// `&&`.
     And,
+    /// `||`.
     Or,
     /// `&`, which parses and is refused when it is reached.
     Background,
@@ -57,13 +63,16 @@ pub enum Connector {
 /// Commands joined by `|`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pipeline {
+    /// What decides whether it runs.
     pub connector: Connector,
+    /// From left to right.
     pub commands: Vec<Command>,
 }
 
 /// A parsed command line.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Line {
+    /// From left to right.
     pub pipelines: Vec<Pipeline>,
     /// Whether a non-breaking space separated words, as happens to text pasted from a web page.
     pub has_no_break_space: bool,
