@@ -24,9 +24,10 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use libtest_mimic::{Arguments, Completion, Trial};
 
+use crate::config::Format;
 use crate::outcome::Outcome;
 use crate::settings::say;
-use crate::{Error, Finder, Settings, Test, files, formats, interrupt};
+use crate::{Error, Finder, Script, Settings, Test, files, formats, interrupt};
 
 /// Runs the tests under `path` as the command line of a Rust test program asks.
 pub fn main(path: impl AsRef<Path>) -> ExitCode {
@@ -47,7 +48,10 @@ fn run(arguments: &Arguments, path: &Path) -> Result<ExitCode, Error> {
     let gate = Arc::new(Gate::default());
     let trial = |test: Test| {
         let gate = gate.clone();
+        // nextest goes by the list, and would count a test that is ignored only as it runs as a pass.
+        let is_ignored = arguments.list && is_unsupported(&test);
         Trial::ignorable_test(test.full_name().replace(" :: ", "::"), move || verdict(&gate.run(&test)))
+            .with_ignored_flag(is_ignored)
     };
     let conclusion = libtest_mimic::run(arguments, tests.into_iter().map(trial).collect());
     guard.release();
@@ -64,6 +68,12 @@ fn settings() -> Result<Settings, Error> {
     settings.path.extend(named.map(|(_, program)| files::parent(program.as_ref())));
     settings.path.dedup();
     Ok(settings)
+}
+
+fn is_unsupported(test: &Test) -> bool {
+    let is_screened = |script: Script| matches!(formats::sh::screen(test, &script), Ok(Some(_)));
+    matches!(test.config.format, Format::Sh(_))
+        && (test.config.unsupported || Script::read(&test.source_path()).is_ok_and(is_screened))
 }
 
 fn verdict(outcome: &Outcome) -> Result<Completion, libtest_mimic::Failed> {

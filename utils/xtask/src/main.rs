@@ -54,7 +54,8 @@ fn lit(args: &[OsString]) -> Result<ExitCode> {
 
 /// Runs a program, and gives its exit status.
 fn hand_over(program: &Path, args: &[OsString]) -> Result<ExitCode> {
-    let status = Command::new(program).args(args).status().with_context(|| format!("cannot run {}", program.display()))?;
+    let status =
+        Command::new(program).args(args).status().with_context(|| format!("cannot run {}", program.display()))?;
     Ok(status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))
 }
 

@@ -6,7 +6,6 @@ use super::measure::Cost;
 use super::{Bench, Call};
 
 const DAG_LINES: usize = 4000;
-const LIBRARY_CALLER: &str = "examples/repeat";
 const LARGE_INPUT: usize = 100_000_000;
 
 pub fn run(bench: &Bench) -> Result<()> {
@@ -39,7 +38,7 @@ fn ordered(bench: &Bench, label: &str, lines: usize, prefixes: usize, rounds: us
     for index in 0..lines * prefixes {
         let prefix = index / lines;
         checks += &format!("; GFX{prefix}{}:{}", if index % 20 == 0 { "" } else { "-NEXT" }, instruction(index));
-        input.extend((prefix % 2 == 0).then(|| instruction(index)));
+        input.extend(prefix.is_multiple_of(2).then(|| instruction(index)));
     }
     let mut call = call(bench, &checks, &input)?;
     call.args.extend((0..prefixes).step_by(2).map(|prefix| format!("--check-prefix=GFX{prefix}").into()));
@@ -48,16 +47,11 @@ fn ordered(bench: &Bench, label: &str, lines: usize, prefixes: usize, rounds: us
 
 /// The library in a program that calls it a thousand times.
 fn library(bench: &Bench) -> Result<()> {
-    if bench.ours == crate::target_folder()?.join("release") {
-        crate::cargo(&["build", "--quiet", "--release", "--package=wavelit-filecheck", "--example=repeat"])?;
-    } else if !bench.ours.join(LIBRARY_CALLER).exists() {
-        println!("FileCheck: library: skipped, since the folder has no {LIBRARY_CALLER}");
-        return Ok(());
-    }
+    let Some(caller) = bench.example("wavelit-filecheck", "repeat")? else { return Ok(()) };
     for lines in [20, 200] {
         let input: String = (0..lines).map(instruction).collect();
         let checks: String = input.split_inclusive('\n').flat_map(|line| ["CHECK:", line]).collect();
-        let mut repeat = Call::new(LIBRARY_CALLER, ["1000", "checks"]);
+        let mut repeat = Call::new(&caller, ["1000", "checks"]);
         repeat.stdin = call(bench, &checks, &input)?.stdin;
         bench.race(&format!("FileCheck: library, 1000 x {lines} checks"), 5, &repeat, None)?;
     }

@@ -1,4 +1,4 @@
-//! lit on cheap tests, where the runner is all of the cost, and on a very large suite.
+//! lit on cheap tests, where the runner is all of the cost, and on a very large suite, which its library runs too.
 
 use std::path::Path;
 
@@ -17,6 +17,7 @@ const PIPELINE: &str = "grep ^mov %s | FileCheck %s";
 pub fn run(bench: &Bench) -> Result<()> {
     race(bench, "one", 1, PIPELINE)?;
     race(bench, "pipeline", 1000, PIPELINE)?;
+    race(bench, "large", 10_000, PIPELINE)?;
     race(bench, "builtins", 200, "echo a > %t && cat %t | count 1 && not diff %t %s")?;
     scale(bench)
 }
@@ -27,20 +28,32 @@ fn race(bench: &Bench, name: &str, count: usize, run_line: &str) -> Result<()> {
     write_tests(bench, name, count, &format!("# RUN: {run_line}\n{checks}"))?;
     let call = |tools: &Path| Call::new("lit", ["-q", &format!("-Dpath={}", tools.display()), name]);
     let theirs = bench.reference.as_deref().map(call);
-    let rounds = if count == 1 { 7 } else { 2 };
+    let rounds = match count {
+        1 => 7,
+        ..=1000 => 2,
+        _ => 1,
+    };
     bench.race(&format!("lit: {name} ({count})"), rounds, &call(&bench.ours), theirs.as_ref()).map(drop)
 }
 
 /// Time must follow the number of tests, and memory stay small.
 fn scale(bench: &Bench) -> Result<()> {
+    let library = bench.example("wavelit-lit-runner", "commands")?;
+    let mut costs = Vec::new();
     for count in [10_000, 100_000] {
         let name = format!("scale{count}");
         bench.write(format!("{name}/lit.toml"), "suffixes = ['.txt']\nexec-root = '../out'\n")?;
         write_tests(bench, &name, count, "RUN: echo word | FileCheck %s\nCHECK: word\n")?;
         let cost = bench.race(&format!("lit: {count} tests"), 2, &Call::new("lit", ["-q", &name]), None)?;
-        println!("  {:.1} µs a test", cost.time.as_secs_f64() * 1e6 / count as f64);
+        let micros = cost.time.as_secs_f64() * 1e6 / count as f64;
+        println!("  {micros:.1} µs a test");
+        costs.push(micros);
         ensure!(cost.megabytes < 300.0, "lit needs over 300 MB for {count} tests");
+        if let Some(library) = &library {
+            bench.race(&format!("lit: library, {count} tests on one thread"), 2, &Call::new(library, [&name]), None)?;
+        }
     }
+    ensure!(costs[1] < 2.0 * costs[0], "lit takes more than linear time");
     Ok(())
 }
 

@@ -45,6 +45,8 @@ pub struct Bench {
     pub reference: Option<PathBuf>,
     /// An empty folder, in which the programs run.
     pub scratch: PathBuf,
+    /// Whether `ours` is this workspace's release build, which is ours to bring up to date.
+    builds: bool,
 }
 
 /// A command line, whose program is named without a folder.
@@ -73,6 +75,19 @@ impl Bench {
         Ok(path)
     }
 
+    /// Builds a package's example, through which its library is measured, and gives its name for a [`Call`]. `None` if
+    /// the programs were built elsewhere, without it.
+    pub fn example(&self, package: &str, name: &str) -> Result<Option<String>> {
+        let program = format!("examples/{name}");
+        if self.builds {
+            crate::cargo(&["build", "--quiet", "--release", "--package", package, "--example", name])?;
+        } else if !self.ours.join(&program).exists() {
+            println!("{package}: library: skipped, since the folder has no {program}");
+            return Ok(None);
+        }
+        Ok(Some(program))
+    }
+
     /// Prints a row with the best of `rounds` runs of our call, and of the reference's when both it and `theirs` exist.
     pub fn race(&self, label: &str, rounds: usize, ours: &Call, theirs: Option<&Call>) -> Result<Cost> {
         let cost = measure::best_of(rounds, &self.ours, ours, &self.scratch)?;
@@ -95,7 +110,8 @@ pub fn run(options: &Options) -> Result<()> {
     for (name, benchmark) in BENCHMARKS {
         if options.names.is_empty() || options.names.iter().any(|wanted| wanted == name) {
             let scratch = tempfile::tempdir()?;
-            benchmark(&Bench { ours: ours.clone(), reference: reference.clone(), scratch: scratch.path().into() })?;
+            let (ours, reference, builds) = (ours.clone(), reference.clone(), options.bin.is_none());
+            benchmark(&Bench { ours, reference, scratch: scratch.path().into(), builds })?;
         }
     }
     Ok(())
