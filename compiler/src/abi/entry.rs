@@ -96,7 +96,7 @@ impl Entry {
                 entry.add_system_sgprs(function, target);
                 entry.add_workitem_ids(function, target);
             }
-            CallingConv::Cs | CallingConv::Gfx if target.has(Feature::ArchitectedSgprs) => {
+            CallingConv::C | CallingConv::Cs | CallingConv::Gfx if target.has(Feature::ArchitectedSgprs) => {
                 entry.add_workgroup_ids_in_ttmps(function);
             }
             _ => {}

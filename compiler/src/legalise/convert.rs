@@ -47,6 +47,13 @@ fn rounded_to_odd(x: Node<'_>) -> Node<'_> {
     back.fcmp(Ueq, x).select(nearest, (toward_zero | 1).cast(Type::F32))
 }
 
+/// An integer cut to 16 significant bits, the last of them set if any were lost. A float holds that exactly.
+fn leading_bits(x: Node<'_>, signed: bool) -> Node<'_> {
+    let magnitude = if signed { x ^ x.sign() } else { x };
+    let lost = x.like(-1) >> 16 >> (magnitude | 1).unary(Op::Ctlz);
+    (x | ((x & lost) + lost)) & !lost
+}
+
 fn from_integer(op: Op, x: Node<'_>, to: Type) -> Option<Node<'_>> {
     let (b, signed) = (x.b, op == Op::SiToFp);
     let extension = if signed { Op::SExt } else { Op::ZExt };
@@ -54,6 +61,7 @@ fn from_integer(op: Op, x: Node<'_>, to: Type) -> Option<Node<'_>> {
         (1, _) => x.select(b.float(to, if signed { -1.0 } else { 1.0 }), 0.0),
         (16, Type::F16) if b.cx.since(Generation::Gfx8) => return None,
         (..16, Type::F16) if b.cx.since(Generation::Gfx8) => x.resize(extension, Type::I16).convert(op, to),
+        (25.., Type::BF16) => leading_bits(x, signed).convert(op, Type::F32).to_float(to),
         (_, Type::F16 | Type::BF16) => x.convert(op, Type::F32).to_float(to),
         (32, _) => return None,
         (..32, _) => x.resize(extension, Type::I32).convert(op, to),

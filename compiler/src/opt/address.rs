@@ -44,6 +44,8 @@ pub fn fold<'a>(expr: Expr<'a, '_>, base: Node<'a>, offset: Node<'a>) -> Option<
 fn is_worth_an_offset(expr: Expr<'_, '_>, space: AddressSpace, bytes: i64) -> bool {
     let cx = expr.b.cx;
     match space {
+        // The rest of a flat address might lie outside its object, and then names the wrong memory.
+        AddressSpace::FLAT => false,
         AddressSpace::LOCAL | AddressSpace::REGION => (0..1 << 16).contains(&bytes),
         AddressSpace::CONSTANT | AddressSpace::CONSTANT_32 => (0..1 << 20).contains(&bytes),
         _ if cx.since(Generation::Gfx12) => (-1 << 23..1 << 23).contains(&bytes),

@@ -130,6 +130,11 @@ impl Selector<'_> {
     /// The whole address in vector registers.
     pub fn flat_address(&mut self, path: Path, pointer: Value) -> Address {
         let Sum { base, offset, .. } = self.sum(pointer);
+        // The base alone decides which memory a flat access goes to, so it must point into the same object.
+        let is_inside = self.def(self.without_casts(pointer)).flags.contains(ir::Flags::INBOUNDS);
+        let is_global = self.ir.ty(pointer).space() != Some(AddressSpace::FLAT)
+            || self.ir.conv.is_entry() && matches!(self.def(base).op, Op::Arg(_));
+        let (base, offset) = if path != Path::Flat || is_inside || is_global { (base, offset) } else { (pointer, 0) };
         let range = self.flat_offsets(path);
         let (fits, rest) = self.split_offset(offset, &range);
         let vector = match self.get(base) {

@@ -104,7 +104,7 @@ impl Uncommitted {
         }
         // The SALU itself waits for the VALU's writes.
         match (is_vector, is_vcc) {
-            (false, true) if self.vcc & VA_VCC != 0 => self.vcc = 0,
+            (false, true) => self.commit(VA_VCC),
             (false, false) => self.commit(VA_SDST),
             _ => {}
         }
