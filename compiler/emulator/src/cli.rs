@@ -99,7 +99,7 @@ pub fn run(cx: &mut Context<'_>) -> u8 {
 }
 
 fn launch(flags: &Flags, cx: &mut Context<'_>) -> Result<()> {
-    let bytes = cx.read(&flags.file).map_err(|error| error.to_string())?;
+    let bytes = cx.read(&flags.file).map_err(|error| tool::describe(&error))?;
     let (mut launch, elements) = flags.launch.resolve(cx.cwd)?;
     let is_buffer = |&n: &usize| matches!(launch.arguments.get(n), Some(Argument::Buffer(_)));
     let printed = flags.print.clone().unwrap_or_else(|| (0..elements.len()).filter(is_buffer).collect());

@@ -22,6 +22,12 @@ enum Task {
     },
     /// Run the Rust tests, then the lit suite
     Test,
+    /// Check the compiler by running its code: random programs, or a folder of kernels beside llc's
+    #[command(disable_help_flag = true)]
+    Compare {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        args: Vec<OsString>,
+    },
     /// Time the tools, beside LLVM's when WAVELIT_REFERENCE names the folder that holds their bin/
     Bench(bench::Options),
     /// Feed mutated input to one of the parsers; --help lists them
@@ -37,6 +43,7 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Lit { args } => lit(&args),
+        Task::Compare { args } => compare(&args),
         Task::Test => test(),
         Task::Bench(options) => bench::run(&options).map(|()| ExitCode::SUCCESS),
         Task::Fuzz { args } => fuzz::run(&args),
@@ -50,6 +57,11 @@ fn main() -> ExitCode {
 
 fn lit(args: &[OsString]) -> Result<ExitCode> {
     hand_over(&build("dev")?.join("lit"), args)
+}
+
+fn compare(args: &[OsString]) -> Result<ExitCode> {
+    cargo(&["build", "--package", "wavelit-compare", "--release"])?;
+    hand_over(&build("release")?.join("compare"), args)
 }
 
 /// Runs a program, and gives its exit status.

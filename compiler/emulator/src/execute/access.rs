@@ -124,6 +124,8 @@ impl Planner<'_> {
         let (stem, mods, is_buffer) = (self.stem.clone(), self.inst.mods, self.unit == "buffer");
         self.uses.kind |= if is_buffer { Kind::VMEM | Kind::BUFFER } else { Kind::VMEM };
         if stem.contains("inv") || stem.starts_with("wb") {
+            // gfx12 counts an invalidation as a load.
+            self.uses.queues.extend((self.since(Generation::Gfx12) && stem == "inv").then_some(Queue::Vector));
             return on_wave(|_| ());
         }
         let atomic = stem.strip_prefix("atomic_");

@@ -163,7 +163,10 @@ pub fn float(stem: &str) -> Option<FloatMeaning> {
         "ldexp" => |_, [a, b, _]| Format::scale(a, b as i32),
         "frexp_mant" => |_, [a, ..]| split(a).0,
         "frexp_exp" => |_, [a, ..]| split(a).1.into(),
-        "rcp" | "rcp_iflag" => |s, [a, ..]| estimate(s, 1.0 / a),
+        // No refinement reaches the reciprocal of a fraction of all ones, so division needs it from the start.
+        "rcp" | "rcp_iflag" => {
+            |s, [a, ..]| if a.to_bits().trailing_ones() >= 52 { 1.0 / a } else { estimate(s, 1.0 / a) }
+        }
         "rsq" => |s, [a, ..]| estimate(s, 1.0 / a.sqrt()),
         "sqrt" => |s, [a, ..]| estimate(s, a.sqrt()),
         "exp" => |_, [a, ..]| a.exp2(),

@@ -4,6 +4,7 @@
 //! and a line in [`BENCHMARKS`].
 
 mod compiler;
+mod emulator;
 mod filecheck;
 mod lit;
 mod measure;
@@ -22,6 +23,7 @@ type Benchmark = fn(&Bench) -> Result<()>;
 #[rustfmt::skip]
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("llc", compiler::run),
+    ("run", emulator::run),
     ("filecheck", filecheck::run),
     ("lit", lit::run),
     ("update-checks", update_checks::run),
