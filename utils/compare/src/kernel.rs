@@ -12,7 +12,7 @@ use emulator::{Argument, CodeObject, Element, Format, Launch, LaunchFlags};
 use regex::Regex;
 
 use crate::infer;
-use crate::tools::{self, Compiler};
+use crate::tools::{self, Compiler, Machine, Ours, Reference};
 
 /// A launch, and the type of each argument.
 pub type Trial = (Launch, Vec<Element>);
@@ -33,30 +33,30 @@ pub struct Tally {
 }
 
 /// A file's launches: those that it gives, or else those that suit the reference's code for this processor.
-pub fn launches(path: &Path, processor: &str, reference: &Compiler) -> Result<Vec<Trial>> {
+pub fn launches(path: &Path, machine: &Machine, reference: &Reference) -> Result<Vec<Trial>> {
     let written = written_launches(path)?;
     if !written.is_empty() {
         return Ok(written);
     }
-    let ir = reference.read_ir(path, processor)?;
-    infer::launches(&ir, &CodeObject::load(&reference.compile(&ir, processor).context(reference.name())?)?)
+    let ir = reference.read_ir(path, machine)?;
+    infer::launches(&ir, &CodeObject::load(&reference.compile(&ir, machine).context(reference.name())?)?)
 }
 
 /// Compares a file's launches on one processor. Without `ours`, only runs the reference's code.
 pub fn compare(
     path: &Path,
     trials: &[Trial],
-    processor: &str,
-    reference: &Compiler,
-    ours: Option<&Compiler>,
+    machine: &Machine,
+    reference: &Reference,
+    ours: Option<&Ours>,
 ) -> Result<Tally> {
-    let written = reference.read_ir(path, processor)?;
+    let written = reference.read_ir(path, machine)?;
     let strict = without_freedom(&written);
     let mut tally = Tally::default();
     for (ir, label) in
         [(&strict, "without fast-math"), (&written, "as written")].into_iter().skip(usize::from(strict == written))
     {
-        let load = |compiler: &Compiler| -> Result<_> { Ok(CodeObject::load(&compiler.compile(ir, processor)?)?) };
+        let load = |compiler: &dyn Compiler| -> Result<_> { Ok(CodeObject::load(&compiler.compile(ir, machine)?)?) };
         let theirs = load(reference).context(reference.name())?;
         let ours = ours.map(|ours| load(ours).context(ours.name())).transpose()?;
         let is_exact = !RELAXING.is_match(ir) && !APPROXIMATE.is_match(ir);

@@ -6,12 +6,8 @@
 mod infer;
 pub mod kernel;
 pub mod random;
+pub mod sabotage;
 pub mod tools;
 
 /// The processors that the emulator covers.
 pub const PROCESSORS: [&str; 4] = ["gfx900", "gfx942", "gfx1100", "gfx1200"];
-
-/// How many lanes a processor's waves have by default.
-pub fn wave_size(processor: &str) -> usize {
-    if processor.starts_with("gfx1") { 32 } else { 64 }
-}

@@ -5,9 +5,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Parser;
-use compare::kernel::{self, Tally};
+use compare::kernel::{self, Tally, Trial};
 use compare::random::{Features, Options, Program};
-use compare::tools::Compiler;
+use compare::sabotage::{self, Score};
+use compare::tools::{Compiler, Machine, Ours, Reference};
 use rayon::prelude::*;
 
 /// Checks amdgpu-llc's code by running it. WAVELIT_REFERENCE names the folder that holds LLVM's bin/
@@ -34,12 +35,18 @@ struct Flags {
     /// Save the random programs that fail here
     #[arg(long, value_name = "FOLDER")]
     keep: Option<PathBuf>,
-    /// The processors
-    #[arg(long, value_delimiter = ',', default_values = compare::PROCESSORS)]
-    mcpu: Vec<String>,
+    /// The processors, each with any features: gfx1100:+wavefrontsize64
+    #[arg(long, value_delimiter = ',', default_values = compare::PROCESSORS, value_parser = |text: &str| anyhow::Ok(Machine::new(text)))]
+    mcpu: Vec<Machine>,
+    /// Have LLVM optimise the IR first [default: 2 for OpenCL, else not at all]
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(..=3))]
+    level: Option<u8>,
     /// Run only llc's code, which checks the emulator
     #[arg(long)]
     reference: bool,
+    /// Delete this many waits from llc's code for each file, one at a time, and count the runs that are stopped
+    #[arg(long, value_name = "COUNT", requires = "paths", conflicts_with = "random")]
+    delete_waits: Option<usize>,
     /// The amdgpu-llc to check [default: the one beside this program]
     #[arg(long, value_name = "PROGRAM")]
     compiler: Option<PathBuf>,
@@ -63,16 +70,23 @@ fn main() -> ExitCode {
 
 /// Gives the number of failures.
 fn run(flags: &Flags) -> Result<usize> {
-    let beside = std::env::current_exe()?.with_file_name("amdgpu-llc");
-    let ours = Compiler::Ours(flags.compiler.clone().unwrap_or(beside), flags.compiler_flags.clone());
-    let reference = || Compiler::reference().context("set WAVELIT_REFERENCE to the folder that holds LLVM's bin/");
     ensure!(flags.random > 0 || !flags.paths.is_empty(), "name some kernels, or give --random");
+    let beside = std::env::current_exe()?.with_file_name("amdgpu-llc");
+    let ours = Ours { program: flags.compiler.clone().unwrap_or(beside), flags: flags.compiler_flags.clone() };
+    let needs_llvm = flags.reference || flags.level.is_some() || !flags.paths.is_empty();
+    let llvm = needs_llvm.then(|| Reference::find(flags.level)).transpose()?;
     let mut failures = 0;
-    if !flags.paths.is_empty() {
-        failures += compare_files(flags, &reference()?, Some(&ours).filter(|_| !flags.reference))?;
+    if let Some(llvm) = llvm.as_ref().filter(|_| !flags.paths.is_empty()) {
+        failures += match flags.delete_waits {
+            Some(count) => delete_waits(flags, llvm, count)?,
+            None => compare_files(flags, llvm, Some(&ours).filter(|_| !flags.reference))?,
+        };
     }
     if flags.random > 0 {
-        failures += check_random(flags, &if flags.reference { reference()? } else { ours });
+        failures += match &llvm {
+            Some(llvm) if flags.reference => check_random(flags, Some(llvm), llvm),
+            _ => check_random(flags, llvm.as_ref(), &ours),
+        };
     }
     Ok(failures)
 }
@@ -82,12 +96,11 @@ fn check_all<C: Sync, P, T: Send>(
     cases: &[C],
     flags: &Flags,
     prepare: impl Fn(&C) -> Result<P> + Sync,
-    check: impl Fn(&C, &P, &str) -> Result<T> + Sync,
+    check: impl Fn(&C, &P, &Machine) -> Result<T> + Sync,
 ) -> (Vec<T>, usize) {
     let passes = |case: &C| -> Vec<T> {
         let Ok(prepared) = prepare(case).map_err(|error| eprintln!("FAIL {error:#}")) else { return Vec::new() };
-        let check =
-            |processor: &String| check(case, &prepared, processor).map_err(|e| eprintln!("FAIL {processor} {e:#}"));
+        let check = |machine| check(case, &prepared, machine).map_err(|error| eprintln!("FAIL {machine} {error:#}"));
         flags.mcpu.iter().flat_map(check).collect()
     };
     let passed: Vec<_> = cases.par_iter().flat_map_iter(passes).collect();
@@ -95,23 +108,46 @@ fn check_all<C: Sync, P, T: Send>(
     (passed, failures)
 }
 
-fn compare_files(flags: &Flags, reference: &Compiler, ours: Option<&Compiler>) -> Result<usize> {
+/// The same for the named files, with their launches.
+fn check_files<T: Send>(
+    flags: &Flags,
+    llvm: &Reference,
+    check: impl Fn(&Path, &[Trial], &Machine) -> Result<T> + Sync,
+) -> Result<(Vec<T>, usize)> {
+    let name = |path: &Path| path.display().to_string();
     let mut files = Vec::new();
     for path in &flags.paths {
-        files.extend(kernel_files(path).with_context(|| path.display().to_string())?);
+        files.extend(kernel_files(path).with_context(|| name(path))?);
     }
-    let launches =
-        |file: &PathBuf| kernel::launches(file, &flags.mcpu[0], reference).with_context(|| file.display().to_string());
-    let (tallies, failures) = check_all(&files, flags, launches, |file, trials, processor| {
-        kernel::compare(file, trials, processor, reference, ours).with_context(|| file.display().to_string())
+    let launches = |file: &PathBuf| kernel::launches(file, &flags.mcpu[0], llvm).with_context(|| name(file));
+    let (passed, failures) = check_all(&files, flags, launches, |file, trials, machine| {
+        check(file, trials, machine).with_context(|| name(file))
     });
+    println!("{} files on {} processors: {failures} failed", files.len(), flags.mcpu.len());
+    Ok((passed, failures))
+}
+
+fn compare_files(flags: &Flags, llvm: &Reference, ours: Option<&Ours>) -> Result<usize> {
+    let (tallies, failures) =
+        check_files(flags, llvm, |file, trials, machine| kernel::compare(file, trials, machine, llvm, ours))?;
     let sum = |count: fn(&Tally) -> usize| tallies.iter().map(count).sum::<usize>();
     let (exact, near) = (sum(|tally| tally.exactly), sum(|tally| tally.within_tolerance));
-    let launches = match ours {
-        Some(_) => format!("{exact} launches agree exactly, {near} within tolerance"),
-        None => format!("{} launches ran clean", exact + near),
-    };
-    println!("{} files on {} processors: {failures} failed; {launches}", files.len(), flags.mcpu.len());
+    match ours {
+        Some(_) => println!("{exact} launches agree exactly, {near} within tolerance"),
+        None => println!("{} launches ran clean", exact + near),
+    }
+    Ok(failures)
+}
+
+fn delete_waits(flags: &Flags, llvm: &Reference, count: usize) -> Result<usize> {
+    let (scores, failures) =
+        check_files(flags, llvm, |file, trials, machine| sabotage::delete_waits(file, trials, machine, llvm, count))?;
+    let mut total = Score::new();
+    for (mnemonic, [caught, made]) in scores.into_iter().flatten() {
+        let sum = total.entry(mnemonic).or_default();
+        *sum = [sum[0] + caught, sum[1] + made];
+    }
+    total.iter().for_each(|(mnemonic, [caught, made])| println!("{mnemonic}: {caught} of {made} deletions caught"));
     Ok(failures)
 }
 
@@ -126,31 +162,29 @@ fn kernel_files(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn check_random(flags: &Flags, compiler: &Compiler) -> usize {
+fn check_random(flags: &Flags, optimiser: Option<&Reference>, compiler: &dyn Compiler) -> usize {
     let all = if flags.reference { Features::all() - Features::BEYOND_LLC } else { Features::all() };
+    let (features, statements, trace) = (flags.features.unwrap_or(all), flags.statements, flags.trace);
+    let check = |seed, machine: &Machine| {
+        let mut program =
+            Program::generate(seed, &Options { features, statements, wave_size: machine.wave_size(), trace });
+        if let Some(optimiser) = optimiser {
+            program.ir = optimiser.optimise(&program.ir, machine)?;
+        }
+        let outcome = compiler.compile(&program.ir, machine).and_then(|code| program.check(&code));
+        if let (Err(_), Some(folder)) = (&outcome, &flags.keep) {
+            program.save(folder, &format!("{seed}-{machine}")).context("cannot save the program")?;
+        }
+        outcome.with_context(|| format!("{} lines", program.ir.lines().count()))
+    };
     let seeds: Vec<_> = (0..flags.random).map(|n| flags.seed.wrapping_add(n)).collect();
     let (_, failures) = check_all(
         &seeds,
         flags,
         |_| Ok(()),
-        |&seed, (), processor| {
-            let (features, wave_size) = (flags.features.unwrap_or(all), compare::wave_size(processor));
-            let program = Program::generate(
-                seed,
-                &Options { features, statements: flags.statements, wave_size, trace: flags.trace },
-            );
-            let outcome = compiler.compile(&program.ir, processor).and_then(|code| program.check(&code));
-            if let (Err(_), Some(folder)) = (&outcome, &flags.keep) {
-                program.save(folder, &format!("{seed}-{processor}")).context("cannot save the program")?;
-            }
-            outcome.with_context(|| format!("seed {seed} ({} lines)", program.ir.lines().count()))
-        },
+        |&seed, (), machine| check(seed, machine).with_context(|| format!("seed {seed}")),
     );
-    println!(
-        "{} random programs on {} processors by {}: {failures} failed",
-        seeds.len(),
-        flags.mcpu.len(),
-        compiler.name()
-    );
+    let (count, name) = (flags.mcpu.len(), compiler.name());
+    println!("{} random programs on {count} processors by {name}: {failures} failed", seeds.len());
     failures
 }

@@ -12,7 +12,7 @@ pub struct Builder {
     pub function: Function,
     /// The block that instructions are added to.
     pub block: usize,
-    /// The intrinsics called, as declarations.
+    /// The intrinsics called and the tables read, as lines of the module.
     pub declarations: BTreeSet<String>,
     /// Each block's instructions after its phis.
     text: Vec<String>,
@@ -125,12 +125,17 @@ impl Builder {
 
     /// Applies an operation to operands for which it is defined.
     pub fn apply(&mut self, operation: Operation, operands: &[Value]) -> Value {
+        self.apply_with(operation, "", operands)
+    }
+
+    /// The same with flags after an instruction's name, which must not change its result.
+    pub fn apply_with(&mut self, operation: Operation, flags: &str, operands: &[Value]) -> Value {
         let ty = operands[0].ty;
         let text = match operation.syntax {
             Syntax::Intrinsic(_) | Syntax::Flagged => {
                 self.intrinsic(ty, &format!("{}.{}", operation.name, ty.mangled()), operands)
             }
-            _ => format!("{} {}, {}", operation.name, self.typed(&operands[..1]), self.name(operands[1])),
+            _ => format!("{}{flags} {}, {}", operation.name, self.typed(&operands[..1]), self.name(operands[1])),
         };
         self.map(ty, &text, operands, operation.meaning)
     }
@@ -142,6 +147,10 @@ impl Builder {
     pub fn binary_with(&mut self, name: &str, a: Value, constant: u128) -> Value {
         let b = self.splat(a.ty, constant);
         self.binary(name, a, b)
+    }
+
+    pub fn negate(&mut self, value: Value) -> Value {
+        self.map(value.ty, &format!("fneg {}", self.typed(&[value])), &[value], |ty, _, [a, ..]| a ^ ty.sign_bit())
     }
 
     pub fn cast(&mut self, name: &str, value: Value, to: Scalar) -> Value {
@@ -204,8 +213,15 @@ impl Builder {
 
     /// The address of element `index` in an array whose elements have `stride` bytes.
     pub fn element(&mut self, base: Value, index: Value, stride: usize) -> Value {
-        let text = format!("getelementptr inbounds [{stride} x i8], {}", self.typed(&[base, index]));
-        self.map(base.ty, &text, &[base, index], move |_, _, [base, index, _]| base + index * stride as u128)
+        self.element_with("inbounds ", base, index, stride)
+    }
+
+    /// The same with these flags. The index is signed.
+    pub fn element_with(&mut self, flags: &str, base: Value, index: Value, stride: usize) -> Value {
+        let text = format!("getelementptr {flags}[{stride} x i8], {}", self.typed(&[base, index]));
+        self.map(base.ty, &text, &[base, index], move |_, _, [base, at, _]| {
+            base.wrapping_add_signed(index.ty.scalar.signed(at) * stride as i128)
+        })
     }
 
     pub fn offset(&mut self, base: Value, bytes: usize) -> Value {

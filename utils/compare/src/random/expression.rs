@@ -12,6 +12,13 @@ impl Generator<'_> {
     /// A value of this type, computed by operations nested at most `depth` deep.
     pub fn expression(&mut self, ty: Type, depth: u32) -> Value {
         let Some(depth) = depth.checked_sub(1) else { return self.leaf(ty) };
+        let has_idioms = self.has(Features::IDIOMS) && (8..=64).contains(&ty.scalar.bits());
+        let value = if has_idioms && self.rng.bool() { self.idiom(ty, depth) } else { self.compound(ty, depth) };
+        self.remember(value);
+        value
+    }
+
+    fn compound(&mut self, ty: Type, depth: u32) -> Value {
         match self.rng.u8(..16) {
             0 | 1 => {
                 let from = self.any_type_shaped(ty);
@@ -24,6 +31,8 @@ impl Generator<'_> {
                 let (a, b) = (self.operand(ty, depth), self.operand(ty, depth));
                 self.code.select(condition, a, b)
             }
+            15 if self.has(Features::ARRAYS) => self.look_up(ty),
+            14 if self.has(Features::ASSEMBLY) && ty == I32 => self.assembly(depth),
             3 if self.has(Features::VECTORS) => self.rearrange(ty, depth),
             4 if self.has(Features::INTRINSICS) && !ty.is_float() => self.overflow(ty, depth),
             4 | 5 if ty.is_float() => self.sign_or_scale(ty, depth),
@@ -70,7 +79,8 @@ impl Generator<'_> {
         self.below(value, limit as u128)
     }
 
-    fn below(&mut self, value: Value, limit: u128) -> Value {
+    /// An integer brought below `limit`.
+    pub fn below(&mut self, value: Value, limit: u128) -> Value {
         match self.code.constant_elements(value) {
             Some(elements) => {
                 let elements: Vec<_> = elements.iter().map(|element| element % limit).collect();
@@ -123,7 +133,8 @@ impl Generator<'_> {
         self.code.replace(undefined, 1, divisor)
     }
 
-    fn flagged(&mut self, operation: Operation, value: Value) -> Value {
+    /// Applies an operation whose flag makes one input poison, and covers that input up.
+    pub fn flagged(&mut self, operation: Operation, value: Value) -> Value {
         let may_poison = self.rng.bool();
         let flag = self.code.splat(BOOL, may_poison.into());
         let result = self.code.apply(operation, &[value, flag]);
@@ -133,6 +144,21 @@ impl Generator<'_> {
         let input = if operation.name == "abs" { value.ty.scalar.sign_bit() } else { 0 };
         let poisoned = self.code.compare_with("eq", value, input);
         self.code.replace(poisoned, u128::MAX, result)
+    }
+
+    /// Inline assembly that is written the same for every processor.
+    fn assembly(&mut self, depth: u32) -> Value {
+        let operands = [self.operand(I32, depth), self.expression(I32, depth)];
+        let clobbered = format!("v{}", self.rng.u8(..12));
+        let (code, constraints) = match self.rng.u8(..3) {
+            0 => ("v_xor_b32 $0, $2, $0".to_owned(), "=v,0,v".to_owned()),
+            1 => ("v_mov_b32 $0, $1\\0Av_xor_b32 $0, $2, $0".to_owned(), "=&v,v,v".to_owned()),
+            _ => {
+                (format!("v_xor_b32 $0, $1, $2\\0Av_mov_b32 {clobbered}, 0"), format!("={{v12}},v,v,~{{{clobbered}}}"))
+            }
+        };
+        let text = format!("call i32 asm \"{code}\", \"{constraints}\"({})", self.code.typed(&operands));
+        self.code.map(I32, &text, &operands, |_, _, [a, b, _]| a ^ b)
     }
 
     fn overflow(&mut self, ty: Type, depth: u32) -> Value {
@@ -152,8 +178,7 @@ impl Generator<'_> {
     fn sign_or_scale(&mut self, ty: Type, depth: u32) -> Value {
         let value = self.expression(ty, depth);
         if !self.has(Features::INTRINSICS) || ty.scalar == Scalar::Float(Format::BFloat) || self.rng.u8(..4) != 0 {
-            let text = format!("fneg {}", self.code.typed(&[value]));
-            return self.code.map(ty, &text, &[value], |ty, _, [a, ..]| a ^ ty.sign_bit());
+            return self.code.negate(value);
         }
         let by = self.operand(ty.with(I32.scalar), 0);
         let text = self.code.intrinsic(ty, &format!("ldexp.{}.{}", ty.mangled(), by.ty.mangled()), &[value, by]);

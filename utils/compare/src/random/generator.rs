@@ -26,6 +26,8 @@ pub struct Kernel {
     /// The work-item's index in its group, and in the grid.
     pub item: Value,
     pub global_item: Value,
+    /// The index in the grid of the group's first work-item.
+    pub first_item: Value,
 }
 
 pub struct Generator<'a> {
@@ -42,6 +44,10 @@ pub struct Generator<'a> {
     pub wants_uniform: bool,
     /// The memory that this work-item alone may use, as a pointer to each piece.
     pub regions: Vec<Value>,
+    /// The function's private array, with the type and number of its elements.
+    pub array: Option<(Value, Type, usize)>,
+    /// Parts of recent expressions, each with its block and whether it was meant to be uniform.
+    parts: Vec<(Value, usize, bool)>,
     /// The places that a jump may go forward to.
     pub labels: Vec<Label>,
     /// The types that the function returns, once it may return early.
@@ -62,6 +68,8 @@ impl<'a> Generator<'a> {
             uniform: 0,
             wants_uniform: false,
             regions: Vec::new(),
+            array: None,
+            parts: Vec::new(),
             labels: Vec::new(),
             results: None,
             loop_depth: 0,
@@ -90,12 +98,25 @@ impl<'a> Generator<'a> {
         if self.kernel.is_some() && self.rng.u8(..5) == 0 {
             return self.input(ty);
         }
+        let is_usable =
+            |part: &&(Value, _, _)| (part.0.ty, part.1, part.2) == (ty, self.code.block, self.wants_uniform);
+        let parts: Vec<_> = self.parts.iter().rev().take(16).filter(is_usable).map(|part| part.0).collect();
+        if !parts.is_empty() && self.rng.u8(..5) == 0 {
+            return self.pick(&parts);
+        }
         let readable = &self.variables[..if self.wants_uniform { self.uniform } else { self.variables.len() }];
         let fitting: Vec<_> = readable.iter().copied().filter(|value| value.ty == ty).collect();
         let value = self.rng.choice(fitting).or_else(|| self.rng.choice(readable).copied());
         match value {
             Some(value) => self.convert(value, ty),
             None => self.any_constant(ty),
+        }
+    }
+
+    /// Lets later expressions of the block use a value a second time.
+    pub fn remember(&mut self, value: Value) {
+        if self.code.constant_elements(value).is_none() {
+            self.parts.push((value, self.code.block, self.wants_uniform));
         }
     }
 
@@ -114,6 +135,7 @@ impl<'a> Generator<'a> {
         let value = match self.rng.u8(..12) {
             0..=2 if !self.regions.is_empty() => self.access_memory(ty),
             3 | 4 if self.has(Features::ATOMICS) && self.kernel.is_some() => self.atomic(ty),
+            6 | 7 if self.array.is_some() => self.access_array(ty),
             5 if !self.callees.is_empty() && self.loop_depth < 2 => self.call(ty),
             _ => {
                 let depth = self.rng.u32(1..4);

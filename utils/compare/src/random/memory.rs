@@ -2,16 +2,13 @@
 //!
 //! Each work-item owns one region in each address space. Only commuting atomics touch what is shared.
 
+use super::atomic::COMMUTING;
 use super::generator::Generator;
 use super::host::{self, Value};
-use super::operations::{self, INTEGER, Meaning};
 use super::types::{BOOL, I32, I64, Scalar, Type};
 
 /// The bytes in each of a work-item's regions.
 pub const REGION: usize = 64;
-/// The atomic operations that commute, with their meanings. Each has a shared cell of 4 bytes and one of 8.
-const COMMUTING: [(&str, &str); 6] =
-    [("add", "add"), ("xor", "xor"), ("or", "or"), ("max", "smax"), ("min", "smin"), ("umax", "umax")];
 const SHARED_CELLS: usize = COMMUTING.len() * 16;
 
 /// Where the host keeps the output buffer, the input buffer, LDS and the stacks.
@@ -76,14 +73,19 @@ impl Generator<'_> {
         self.code.resize("zext", loaded, ty.scalar)
     }
 
+    /// An `alloca` of a type that has this many bytes.
+    pub fn allocate(&mut self, ty: &str, bytes: usize) -> Value {
+        let stack = self.layout.end;
+        self.layout.end += self.plan.group_size * bytes;
+        let text = format!("alloca {ty}, align 16, addrspace(5)");
+        self.code.define(Type::of(Scalar::Pointer(5)), &text, move |frame, _, result| {
+            frame.elements[result.at] = (stack + frame.item * bytes) as u128;
+        })
+    }
+
     /// Gives the function its regions: on the stack, and for a kernel in the output buffer and LDS too.
     pub fn make_regions(&mut self) {
-        let stack = self.layout.end;
-        self.layout.end += self.plan.group_size * REGION;
-        let text = format!("alloca [{REGION} x i8], align 16, addrspace(5)");
-        let mut fresh = vec![self.code.define(Type::of(Scalar::Pointer(5)), &text, move |frame, _, result| {
-            frame.elements[result.at] = (stack + frame.item * REGION) as u128;
-        })];
+        let mut fresh = vec![self.allocate(&format!("[{REGION} x i8]"), REGION)];
         if let Some(kernel) = self.kernel {
             let lds = self.code.known(Type::of(Scalar::Pointer(3)), &[LDS as u128], "@regions".to_owned());
             fresh.push(self.code.element(lds, kernel.item, REGION));
@@ -96,7 +98,8 @@ impl Generator<'_> {
         }
     }
 
-    fn global_region(&mut self) -> Value {
+    /// The work-item's region in the output buffer.
+    pub fn global_region(&mut self) -> Value {
         let kernel = self.kernel.expect("only kernels have buffers");
         let own = self.code.element(kernel.output, kernel.global_item, REGION);
         self.code.offset(own, SHARED_CELLS)
@@ -120,12 +123,53 @@ impl Generator<'_> {
     }
 
     /// An address with room for this many bytes after it.
-    fn address_in(&mut self, region: Value, bytes: usize, align: usize) -> Value {
+    pub fn address_in(&mut self, region: Value, bytes: usize, align: usize) -> Value {
         let places = (REGION - bytes) / align + 1;
         let skipped = self.rng.usize(..places);
         let index = self.index(places - skipped);
-        let address = self.code.element(region, index, align);
-        self.code.offset(address, skipped * align)
+        let index = if self.rng.u8(..3) == 0 { self.code.resize("zext", index, I64.scalar) } else { index };
+        // An offset that an instruction takes in may have to make up for a base that is out of bounds or negative.
+        let detour = if self.rng.u8(..4) == 0 { self.rng.i128(-1..2) << self.rng.u32(..14) } else { 0 };
+        let flags = if detour == 0 { self.pick(&["", "inbounds ", "inbounds nuw "]) } else { "" };
+        let mut steps = [index, self.code.splat(index.ty, (skipped as i128 - detour) as u128)];
+        if detour != 0 {
+            steps[0] = self.code.binary_with("add", index, detour as u128);
+        }
+        if self.rng.u8(..4) == 0 {
+            let sum = self.code.binary("add", steps[0], steps[1]);
+            return self.code.element_with(flags, region, sum, align);
+        }
+        steps.rotate_left(usize::from(self.rng.u8(..4) == 0));
+        steps.into_iter().fold(region, |address, step| self.code.element_with(flags, address, step, align))
+    }
+
+    /// Loads and stores close to one or two addresses, which a compiler may merge and reorder where they do not overlap.
+    fn access_neighbours(&mut self, ty: Type) -> Value {
+        const SPAN: usize = 32;
+        let bases = [(); 2].map(|()| self.any_address(SPAN));
+        let mut sum = self.leaf(I64);
+        let (mut cell, mut place, mut stores) = (I32, 0, false);
+        for n in 0..self.rng.usize(2..10) {
+            if n == 0 || self.rng.u8(..4) == 0 {
+                cell = Type::int(self.pick(&[8, 16, 32, 32, 32, 64]));
+                (place, stores) = (self.rng.usize(..SPAN / cell.bytes()) * cell.bytes(), self.rng.bool());
+            }
+            let (base, align) = bases[usize::from(self.rng.u8(..6) == 0)];
+            let (address, align) = (self.code.offset(base, place), 1 << (align | place).trailing_zeros());
+            if stores {
+                let value = self.operand(cell, 0);
+                self.code.store(value, address, align);
+            } else {
+                let loaded = self.code.load(cell, address, align);
+                let extension = self.pick(&["zext", "sext"]);
+                let (wide, tripled) =
+                    (self.code.resize(extension, loaded, I64.scalar), self.code.binary_with("mul", sum, 3));
+                sum = self.code.binary("add", tripled, wide);
+            }
+            place = (place + cell.bytes()) % SPAN;
+        }
+        self.observe(sum);
+        self.convert(sum, ty)
     }
 
     fn any_address(&mut self, bytes: usize) -> (Value, usize) {
@@ -137,6 +181,9 @@ impl Generator<'_> {
 
     /// Writes to a region, then reads a value from one.
     pub fn access_memory(&mut self, ty: Type) -> Value {
+        if self.rng.u8(..3) == 0 {
+            return self.access_neighbours(ty);
+        }
         if self.rng.u8(..6) == 0 {
             let bytes = self.rng.usize(1..REGION);
             let (address, align) = self.any_address(bytes);
@@ -174,70 +221,5 @@ impl Generator<'_> {
         self.code.effect(&call, move |frame, memory| {
             memory.copy_within(frame.index(from)..frame.index(from) + frame.index(length), frame.index(to));
         });
-    }
-
-    /// Updates a shared cell or an own one, and gives a value that does not depend on the order of work-items.
-    pub fn atomic(&mut self, ty: Type) -> Value {
-        if self.rng.bool() {
-            let (cell, kind) = (self.pick(&[I32, I64]), self.rng.usize(..COMMUTING.len()));
-            let output = self.kernel.expect("only kernels have buffers").output;
-            let address = self.code.offset(output, kind * 16 + cell.bytes());
-            self.update(COMMUTING[kind].0, operations::named(INTEGER, COMMUTING[kind].1).meaning, address, cell);
-            return self.leaf(ty);
-        }
-        let cell = self.pick(&[I32, I32, I64, Type::int(8), Type::int(16)]);
-        let shared: Vec<_> = self.regions.iter().copied().filter(|r| r.ty.scalar != Scalar::Pointer(5)).collect();
-        let region = self.rng.choice(shared).unwrap_or_else(|| self.global_region());
-        let address = self.address_in(region, cell.bytes(), cell.bytes());
-        let others: [(&str, Meaning); 7] = [
-            ("xchg", |_, _, [_, b, _]| b),
-            ("sub", |_, _, [a, b, _]| a.wrapping_sub(b)),
-            ("and", |_, _, [a, b, _]| a & b),
-            ("nand", |_, _, [a, b, _]| !(a & b)),
-            ("umin", |_, _, [a, b, _]| a.min(b)),
-            ("uinc_wrap", |_, _, [a, b, _]| if a >= b { 0 } else { a + 1 }),
-            ("udec_wrap", |_, _, [a, b, _]| if a == 0 || a > b { b } else { a - 1 }),
-        ];
-        let commuting = self.pick(&COMMUTING);
-        let (other, meaning) = self.pick(&others);
-        let earlier = match self.rng.u8(..5) {
-            0 => self.exchange_if_equal(address, cell),
-            1 | 2 => self.update(commuting.0, operations::named(INTEGER, commuting.1).meaning, address, cell),
-            _ => self.update(other, meaning, address, cell),
-        };
-        self.convert(earlier, ty)
-    }
-
-    fn ordering(&mut self) -> String {
-        let scope = self.pick(&["", "syncscope(\"agent\") ", "syncscope(\"workgroup\") "]);
-        format!("{scope}{}", self.pick(&["monotonic", "monotonic", "acquire", "release", "seq_cst"]))
-    }
-
-    fn update(&mut self, name: &str, meaning: Meaning, address: Value, cell: Type) -> Value {
-        let operand = self.operand(cell, 1);
-        let text = format!("atomicrmw {name} {} {}", self.code.typed(&[address, operand]), self.ordering());
-        self.modify(&text, address, [operand; 2], meaning)
-    }
-
-    fn exchange_if_equal(&mut self, address: Value, cell: Type) -> Value {
-        let (present, other) = (self.code.load(cell, address, cell.bytes()), self.operand(cell, 0));
-        let condition = self.condition(BOOL, 0);
-        let operands = [self.code.select(condition, present, other), self.operand(cell, 0)];
-        let (pair, ordering) = (self.code.new_value(I32).at, self.ordering());
-        let written = self.code.typed(&[address, operands[0], operands[1]]);
-        self.code.line(&format!("%v{pair} = cmpxchg {written} {ordering} monotonic"));
-        let text = format!("extractvalue {{ {cell}, i1 }} %v{pair}, 0");
-        self.modify(&text, address, operands, |_, _, [old, expected, new]| if old == expected { new } else { old })
-    }
-
-    /// Defines a cell's earlier contents, and stores what `meaning` makes of them.
-    fn modify(&mut self, text: &str, address: Value, operands: [Value; 2], meaning: Meaning) -> Value {
-        let cell = operands[0].ty;
-        self.code.define(cell, text, move |frame, memory, earlier| {
-            let bytes = &mut memory[frame.index(address)..];
-            host::load(bytes, cell, frame.get_mut(earlier));
-            let inputs = [earlier, operands[0], operands[1]].map(|value| frame.elements[value.at]);
-            host::store(bytes, cell, &[meaning(cell.scalar, cell.scalar, inputs)]);
-        })
     }
 }

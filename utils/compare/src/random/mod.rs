@@ -4,11 +4,14 @@
 //! fast-math flag, so it has one right output. Each instruction is made together with a closure that says what it
 //! means; running the closures gives that output without a compiler.
 
+mod array;
+mod atomic;
 mod builder;
 mod expression;
 mod flow;
 mod generator;
 mod host;
+mod idiom;
 mod memory;
 mod operations;
 mod plan;
@@ -151,6 +154,7 @@ impl Module {
             g.regions.push(g.code.parameter(Type::of(Scalar::Pointer(0))));
             g.make_regions();
         }
+        g.make_array();
         let results: Vec<_> = (0..g.pick(&[1, 1, 2, 3])).map(|_| g.any_type()).collect();
         g.results = Some(results.clone());
         g.statements(g.plan.statements / 4 + 1);
@@ -171,12 +175,13 @@ impl Module {
             g.variables.push(argument);
         }
         let parameters = g.code.typed(&g.code.function.parameters).replacen(" %v1", " noalias readonly %v1", 1);
-        let (item, global_item) = work_item_ids(&mut g);
-        g.kernel = Some(Kernel { output, input, item, global_item });
+        let [item, first_item, global_item] = work_item_ids(&mut g);
+        g.kernel = Some(Kernel { output, input, item, global_item, first_item });
         make_variables(&mut g);
         if g.has(Features::MEMORY) {
             g.make_regions();
         }
+        g.make_array();
         let exchanges = if g.has(Features::WAVE) { g.rng.usize(1..4) } else { 0 };
         for _ in 0..exchanges {
             g.statements(g.plan.statements / (exchanges + 1));
@@ -204,17 +209,17 @@ impl Module {
         };
         let globals = [("regions", REGION), ("exchange", 4)].map(lds).concat();
         let declarations: String = self.declarations.into_iter().collect();
-        format!("target triple = \"amdgcn-amd-amdhsa\"\n\n{globals}\n{}{declarations}", self.definitions)
+        format!("target triple = \"amdgcn-amd-amdhsa\"\n\n{globals}\n{}{declarations}!0 = !{{}}\n", self.definitions)
     }
 }
 
-fn work_item_ids(g: &mut Generator<'_>) -> (Value, Value) {
+fn work_item_ids(g: &mut Generator<'_>) -> [Value; 3] {
     let call = g.code.intrinsic(I32, "amdgcn.workitem.id.x", &[]);
     let item = g.code.define(I32, &call, |frame, _, result| frame.elements[result.at] = frame.item as u128);
     let (group, call) = (g.code.parameter(I32), g.code.intrinsic(I32, "amdgcn.workgroup.id.x", &[]));
     g.code.line(&format!("{} = {call}", g.code.name(group)));
     let first = g.code.binary_with("mul", group, g.plan.group_size as u128);
-    (item, g.code.binary("add", first, item))
+    [item, first, g.code.binary("add", first, item)]
 }
 
 /// Loads the variables' first values. The plan counts them in registers.

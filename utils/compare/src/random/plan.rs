@@ -7,6 +7,7 @@ use emulator::Format;
 use fastrand::Rng;
 
 use super::Options;
+use super::idiom::{FLOAT_IDIOMS, INTEGER_IDIOMS};
 use super::operations::{FLOAT, INTEGER, Operation, Syntax};
 use super::types::{I32, Scalar, Type};
 
@@ -37,6 +38,11 @@ bitflags::bitflags! {
         const ODD_WIDTHS = 1 << 15;
         /// Operations whose exact result `llc` does not give.
         const BEYOND_LLC = 1 << 16;
+        /// Combinations that are close to one instruction's meaning.
+        const IDIOMS = 1 << 17;
+        /// Private arrays of one type, and constant tables.
+        const ARRAYS = 1 << 18;
+        const ASSEMBLY = 1 << 19;
     }
 }
 
@@ -45,6 +51,8 @@ pub struct Plan {
     pub types: Vec<Type>,
     pub integer: Vec<Operation>,
     pub float: Vec<Operation>,
+    /// For integers, and for floats.
+    pub idioms: [Vec<&'static str>; 2],
     pub statements: usize,
     /// How many variables differ between work-items, and how many do not.
     pub variables: [usize; 2],
@@ -69,6 +77,7 @@ impl Plan {
             rng.choose_multiple(table.iter().copied().filter(permitted), count)
         };
         let (integer, float) = (some_of(INTEGER), some_of(FLOAT));
+        let idioms = [INTEGER_IDIOMS, FLOAT_IDIOMS].map(|table| rng.choose_multiple(table.iter().copied(), 8));
         let variables = match features.contains(Features::PRESSURE) {
             true => [[rng.usize(60..280), 4], [8, rng.usize(60..130)], [rng.usize(60..140), 90]][rng.usize(..3)],
             false => [rng.usize(1..8), rng.usize(1..5)],
@@ -76,7 +85,7 @@ impl Plan {
         let statements = 1 + rng.usize(..options.statements.max(1)) / (1 << rng.u8(..3));
         let (groups, group_size) = [(1, 64), (1, 64), (2, 37), (1, 96)][rng.usize(..4)];
         let Options { wave_size, trace, .. } = *options;
-        Self { features, types, integer, float, statements, variables, groups, group_size, wave_size, trace }
+        Self { features, types, integer, float, idioms, statements, variables, groups, group_size, wave_size, trace }
     }
 
     /// Whether an operation exists for this type, and is to be tested on it.
@@ -117,5 +126,5 @@ fn draw_type(rng: &mut Rng, features: Features) -> Type {
     // In calls, `llc` drops the high halves of elements of 33 to 63 bits.
     let is_passed_right = !(33..64).contains(&scalar.bits()) || features.contains(Features::BEYOND_LLC);
     let is_vector = features.contains(Features::VECTORS) && scalar.bits() <= 64 && is_passed_right && rng.bool();
-    Type { scalar, lanes: if is_vector { [2, 2, 3, 4][rng.usize(..4)] } else { 1 } }
+    Type { scalar, lanes: if is_vector { [2, 2, 2, 3, 4, 4, 5, 8][rng.usize(..8)] } else { 1 } }
 }

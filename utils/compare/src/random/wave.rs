@@ -12,8 +12,8 @@ impl Generator<'_> {
     pub fn exchange(&mut self) {
         self.wants_uniform = false;
         let value = self.expression(I32, 1);
-        let received = match self.rng.u8(..6) {
-            0 => self.through_lds(value),
+        let received = match self.rng.u8(..8) {
+            0 | 5 | 6 => self.through_memory(value),
             1 => self.across(I32, "readfirstlane.i32", &[value], move |wave, _| wave[0].elements[value.at]),
             2 => {
                 let lane = self.rng.usize(..FEWEST_LANES);
@@ -66,13 +66,20 @@ impl Generator<'_> {
         })
     }
 
-    fn through_lds(&mut self, value: Value) -> Value {
-        let (item, size) = (self.kernel.expect("only kernels exchange values").item, self.plan.group_size);
-        let start = (LDS + size * REGION) as u128;
-        let cells = self.code.known(Type::of(Scalar::Pointer(3)), &[start], "@exchange".to_owned());
-        let own = self.code.element(cells, item, 4);
+    fn through_memory(&mut self, value: Value) -> Value {
+        let (kernel, size) = (self.kernel.expect("only kernels exchange values"), self.plan.group_size);
+        let cells = if self.rng.bool() {
+            self.code.known(Type::of(Scalar::Pointer(3)), &[(LDS + size * REGION) as u128], "@exchange".to_owned())
+        } else {
+            let column = self.layout.output_column(I32, self.code.typed(&[value]));
+            let group = self.code.element(kernel.output, kernel.first_item, 4);
+            self.code.offset(group, column.start)
+        };
+        let own = self.code.element(cells, kernel.item, 4);
         self.code.store(value, own, 4);
         self.barrier();
+        // A uniform address must not tempt a compiler into a scalar load, whose cache would be stale.
+        self.wants_uniform = self.rng.bool();
         let partner = self.index(size);
         let theirs = self.code.element(cells, partner, 4);
         let received = self.code.load(I32, theirs, 4);
