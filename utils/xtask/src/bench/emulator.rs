@@ -6,8 +6,6 @@ use anyhow::{Result, ensure};
 
 use super::{Bench, Call};
 
-const LIBRARY_CALLER: &str = "examples/launches";
-
 /// Each work-group makes a row of 64 sums of 256 products.
 const PRODUCT: &str = "
 define amdgpu_kernel void @product(ptr addrspace(1) %out, ptr addrspace(1) %left, ptr addrspace(1) %right) {
@@ -34,9 +32,6 @@ done:
 ";
 
 pub fn run(bench: &Bench) -> Result<()> {
-    if bench.ours == crate::target_folder()?.join("release") {
-        crate::cargo(&["build", "--quiet", "--release", "--package=wavelit-emulator", "--example=launches"])?;
-    }
     let source = bench.write("product.ll", PRODUCT)?;
     for cpu in ["gfx942", "gfx1200"] {
         let mut compile = Command::new(bench.ours.join("amdgpu-llc"));
@@ -46,13 +41,9 @@ pub fn run(bench: &Bench) -> Result<()> {
             bench.race(&format!("amdgpu-run: {rows} x 256 x 64 product, {cpu}"), 3, &call, None)?;
         }
     }
-    if bench.ours.join(LIBRARY_CALLER).exists() {
-        let call = Call::new(LIBRARY_CALLER, format!("100 {}", launch(1)).split(' '));
-        bench.race("amdgpu-run: library, 100 launches of 1 row", 3, &call, None)?;
-    } else {
-        println!("amdgpu-run: library: skipped, since the folder has no {LIBRARY_CALLER}");
-    }
-    Ok(())
+    let Some(caller) = bench.example("wavelit-emulator", "launches")? else { return Ok(()) };
+    let call = Call::new(&caller, format!("100 {}", launch(1)).split(' '));
+    bench.race("amdgpu-run: library, 100 launches of 1 row", 3, &call, None).map(drop)
 }
 
 fn launch(rows: usize) -> String {
