@@ -17,6 +17,10 @@ pub fn run(function: &mut Function, target: &Target) {
     }
     for first in std::mem::take(&mut function.layout) {
         function.layout.push(first);
+        if !function.blocks[first].insts.iter().any(is_marked) {
+            continue;
+        }
+        let reads_scc = scc_readers(&function.blocks[first].insts);
         let successors = std::mem::take(&mut function.blocks[first].successors);
         let mut insts = std::mem::take(&mut function.blocks[first].insts).into_iter();
         let mut builder = Builder { function, target, block: first };
@@ -28,7 +32,7 @@ pub fn run(function: &mut Function, target: &Target) {
                     insts.as_slice().iter().take_while(|next| is_call && next.copied().is_some_and(is_physical));
                 let results = results.count();
                 let results = insts.by_ref().take(results).collect();
-                builder.wrap(inst, results, reads_scc(insts.as_slice()));
+                builder.wrap(inst, results, reads_scc[insts.len()]);
             } else {
                 builder.push(inst);
             }
@@ -43,11 +47,14 @@ fn is_physical(reg: Reg) -> bool {
     reg.physical().is_some()
 }
 
-/// Whether `insts` read the `scc` that they start with.
-fn reads_scc(insts: &[Inst]) -> bool {
+/// For each number of instructions at the end of `insts`, whether those read the `scc` that they start with.
+fn scc_readers(insts: &[Inst]) -> Vec<bool> {
     let is_scc = |reg: Reg| reg == isa::Reg::SCC.into();
-    let first = insts.iter().find(|inst| inst.reads().any(is_scc) || inst.writes().any(is_scc));
-    first.is_some_and(|inst| inst.reads().any(is_scc))
+    let mut reads = vec![false];
+    for inst in insts.iter().rev() {
+        reads.push(inst.reads().any(is_scc) || reads[reads.len() - 1] && !inst.writes().any(is_scc));
+    }
+    reads
 }
 
 struct Builder<'a> {

@@ -77,8 +77,18 @@ impl Dominators {
         for (rank, &block) in (1..).zip(&tree.order) {
             tree.nodes[block] = Node { rank, parent: None, first: 0, size: 1 };
         }
-        while tree.refine(function) {}
+        // Unless an edge goes back to a block that does not dominate its source, the first pass is right.
+        tree.refine(function);
         tree.number();
+        let is_bypassed = |&block: &Block| {
+            let bypasses = |&pred: &Block| tree.nodes[pred].rank > tree.nodes[block].rank && !tree.dominates(block, pred);
+            function[block].preds.iter().any(bypasses)
+        };
+        if tree.order.iter().any(is_bypassed) {
+            while tree.refine(function) {}
+            tree.order.iter().for_each(|&block| (tree.nodes[block].first, tree.nodes[block].size) = (0, 1));
+            tree.number();
+        }
         tree
     }
 

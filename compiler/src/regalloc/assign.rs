@@ -345,7 +345,9 @@ impl<'a> File<'a> {
 
     /// Whether `vreg`, if placed at `index`, would collide with `other` where that is.
     fn meet(&self, vreg: VReg, index: usize, other: VReg) -> bool {
-        let Some(home) = self.index(other) else { return false };
+        let size = |vreg| usize::from(self.function.classes[vreg].size);
+        let is_near = |&home: &usize| home < index + size(vreg) && index < home + size(other);
+        let Some(home) = self.index(other).filter(is_near) else { return false };
         (index..).zip(self.intervals.of(vreg)).any(|(index, own)| {
             let theirs = index.checked_sub(home).and_then(|lane| self.intervals.of(other).nth(lane));
             theirs.is_some_and(|theirs| own.iter().any(|own| !overlapping(theirs, own.start, own.end).is_empty()))

@@ -24,6 +24,8 @@ pub struct Intervals {
     pub(super) bounds: Vec<u32>,
     /// The place of each block in the layout.
     pub(super) positions: SecondaryMap<Block, u32>,
+    /// For each pair of slots, and for the end of the line, the place of its block.
+    owners: Vec<u32>,
     /// The slots in which calls write.
     pub(super) calls: Vec<u32>,
 }
@@ -35,6 +37,7 @@ impl Intervals {
         let (mut bounds, mut positions) = (Vec::with_capacity(function.layout.len() + 1), SecondaryMap::new());
         positions.resize(function.blocks.len());
         let insts: usize = function.layout.iter().map(|&block| function.blocks[block].insts.len()).sum();
+        let mut owners = Vec::with_capacity(insts + function.layout.len() + 1);
         let mut walk = Walk {
             segments: Segments::new(units.count(), 3 * insts),
             units: &units,
@@ -48,10 +51,12 @@ impl Intervals {
             positions[block] = walk.position;
             bounds.push(walk.first);
             walk.block(&function.blocks[block].insts);
+            owners.resize(walk.first as usize / 2, walk.position - 1);
         }
         bounds.push(walk.first);
+        owners.push(walk.position);
         let Walk { segments, mut exposed, calls, .. } = walk;
-        let mut intervals = Intervals { units, segments, bounds, positions, calls };
+        let mut intervals = Intervals { units, segments, bounds, positions, owners, calls };
         exposed.retain(|&unit| intervals.has_value(function, unit as usize));
         if function.layout.len() > 1 {
             spread::run(&mut intervals, function, loops, &exposed);
@@ -87,7 +92,7 @@ impl Intervals {
 
     /// The place in the layout of the block that has `slot`.
     pub(super) fn position_at(&self, slot: u32) -> usize {
-        self.bounds.partition_point(|&bound| bound <= slot) - 1
+        self.owners[slot as usize / 2] as usize
     }
 
     /// The instruction that a slot belongs to.
@@ -117,7 +122,7 @@ impl Intervals {
 
     /// Whether a hull begins and ends at instructions of one block.
     pub(super) fn is_local(&self, hull: &Range<u32>) -> bool {
-        let next = self.bounds.partition_point(|&bound| bound < hull.start);
+        let next = hull.start.checked_sub(1).map_or(0, |before| self.position_at(before) + 1);
         hull.end < self.bounds[next] || (hull.end == self.bounds[next] && hull.end == hull.start + 1)
     }
 

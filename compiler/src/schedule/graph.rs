@@ -38,6 +38,9 @@ const NONE: u32 = u32::MAX;
 /// How many of a node's latest edges are searched for one that a new edge repeats.
 const REPEAT_REACH: usize = 16;
 
+/// The most nodes that one search for a path visits.
+const SEARCH_REACH: u32 = 200;
+
 /// An edge as it is stored. The arrays are by the side on which it is seen.
 #[derive(Clone, Copy)]
 struct Arc {
@@ -138,15 +141,15 @@ impl Graph {
     #[inline]
     fn push(&mut self, from: u32, to: u32, latency: u16, kind: Kind) {
         let index = self.arcs.len() as u32;
-        let next = [(to, PREDS), (from, SUCCS)].map(|(node, side)| {
+        let mut attach = |node: u32, side: usize| {
             let node = &mut self.nodes[node as usize];
-            if kind == Kind::Cluster {
-                node.partners[side] += 1
-            } else {
-                node.degree[side] += 1
+            match kind {
+                Kind::Cluster => node.partners[side] += 1,
+                _ => node.degree[side] += 1,
             }
             std::mem::replace(&mut node.heads[side], index)
-        });
+        };
+        let next = [attach(to, PREDS), attach(from, SUCCS)];
         self.arcs.push(Arc { node: [from, to], next, latency, kind });
     }
 
@@ -206,7 +209,7 @@ impl Graph {
         (self.nodes[first as usize].cluster, self.nodes[second as usize].cluster) = (cluster, cluster);
     }
 
-    /// Whether a path leads from one node to another.
+    /// Whether a path may lead from one node to another. A long search is given up, and then one may.
     pub fn reaches(&mut self, from: u32, to: u32) -> bool {
         let Graph { nodes, arcs, visits, pending } = self;
         let mut floor = from;
@@ -219,7 +222,8 @@ impl Graph {
         *visits += 1;
         pending.clear();
         pending.push(to);
-        while let Some(index) = pending.pop() {
+        for _ in 0..SEARCH_REACH {
+            let Some(index) = pending.pop() else { return false };
             for Edge { node, .. } in walk(arcs, nodes[index as usize].heads[PREDS], PREDS) {
                 if node == from {
                     return true;
@@ -229,7 +233,7 @@ impl Graph {
                 }
             }
         }
-        false
+        true
     }
 
     /// Works out every depth and height.
