@@ -20,7 +20,7 @@ use crate::select::{Request, Selection};
 use crate::update::{Report, Update};
 
 /// Tools that run in process, and files taken up while a thread waits, share this stack.
-const STACK_SIZE: usize = 64 << 20;
+const STACK_SIZE: usize = 16 << 20;
 
 struct Batch<'a, 'c> {
     cx: &'a mut Context<'c>,

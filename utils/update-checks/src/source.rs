@@ -61,6 +61,11 @@ impl Source {
         if self.len() > 0 && self.raw(0).ends_with(b"\r\n") { b"\r\n" } else { b"\n" }
     }
 
+    /// Whether the lines end as on the classic Mac OS, so that we see just one.
+    pub fn has_bare_returns(&self) -> bool {
+        self.len() == 1 && self.line(0).contains('\r')
+    }
+
     /// The script that the first line credits.
     pub fn generator(&self) -> Option<&str> {
         generator(self.line(0))
@@ -99,7 +104,10 @@ impl Formats {
         for (index, line) in source.lines().enumerate() {
             let Some((_, flags)) = line.split_once(RECORDED_FLAGS) else { continue };
             let current = changes.last().map_or(&header, |(_, format)| format);
-            let amended = current.amended(flags).map_err(|why| Problem::at(index, format!("in UTC_ARGS: {why}")))?;
+            let amended = current.amended(flags).map_err(|why| {
+                let hint = if flags.contains('\u{a0}') { " (the line has a non-breaking space)" } else { "" };
+                Problem::at(index, format!("in UTC_ARGS: {why}{hint}"))
+            })?;
             match generator(line) {
                 Some(_) if index == 0 => header = amended,
                 Some(_) => {}

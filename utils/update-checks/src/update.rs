@@ -68,6 +68,9 @@ impl Report {
 
     fn regenerate(&mut self, request: &Request, flags: &Flags) -> Result<Option<Update>> {
         let source = Source::new(disk::read(&request.path)?);
+        if source.has_bare_returns() {
+            return Err(Problem::at(0, "the lines end with a carriage return alone; save the file with LF or CRLF"));
+        }
         let noted = source.generator().map(Kind::of_script);
         let skip_reason = match (&noted, flags.kind) {
             _ if source.forbids_generation() => Some("its first line forbids generated assertions".to_owned()),
