@@ -127,6 +127,11 @@ impl Dominators {
         self.nodes[block].rank != 0
     }
 
+    /// Whether `first` is before `second` in reverse postorder.
+    pub fn precedes(&self, first: Block, second: Block) -> bool {
+        self.nodes[first].rank < self.nodes[second].rank
+    }
+
     /// The immediate dominator; `None` for the entry.
     pub fn parent(&self, block: Block) -> Option<Block> {
         self.nodes[block].parent

@@ -143,6 +143,9 @@ intrinsics! {
     CubeSc "cubesc" "f:fff" Operands Pure V_CUBESC_F32;
     CubeTc "cubetc" "f:fff" Operands Pure V_CUBETC_F32;
     CvtPkRtz "cvt.pkrtz" "H:ff" Operands Pure V_CVT_PKRTZ_F16_F32;
+    CvtPkBf16 "$cvt.pk.bf16.f32" "Y:ff" Operands Pure V_CVT_PK_BF16_F32;
+    Minimum3 "$minimum3" "f:fff" Operands Pure V_MINIMUM3_F32;
+    Maximum3 "$maximum3" "f:fff" Operands Pure V_MAXIMUM3_F32;
     CvtPkNormI16 "cvt.pknorm.i16" "S:ff" Operands Pure V_CVT_PKNORM_I16_F32;
     CvtPkNormU16 "cvt.pknorm.u16" "S:ff" Operands Pure V_CVT_PKNORM_U16_F32;
     CvtPkI16 "cvt.pk.i16" "S:ii" Operands Pure V_CVT_PK_I16_I32;

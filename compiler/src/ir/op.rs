@@ -209,7 +209,7 @@ bitflags! {
     pub struct Flags: u16 {
         /// No unsigned wrap.
         const NUW = 1;
-        /// No signed wrap.
+        /// No signed wrap; for a zero extension, that the operand is not negative.
         const NSW = 1 << 1;
         /// A division or right shift that drops no bits.
         const EXACT = 1 << 2;

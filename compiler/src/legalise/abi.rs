@@ -3,7 +3,7 @@
 //! A vector goes element by element, except that 16-bit elements go in pairs from gfx8. Before gfx8, a 16-bit
 //! floating-point value travels as a float.
 
-use isa::Generation;
+use isa::{Generation, Target};
 use smallvec::SmallVec;
 
 use crate::abi::Entry;
@@ -18,8 +18,13 @@ struct Part {
     register: Type,
 }
 
-fn parts(cx: &Context<'_>, ty: Type) -> SmallVec<[Part; 4]> {
-    let (element, has_16_bits) = (ty.element(), cx.since(Generation::Gfx8));
+/// How many registers a value travels in.
+pub fn register_count(target: &Target, ty: Type) -> u32 {
+    parts(target, ty).iter().map(|part| part.register.dwords()).sum()
+}
+
+fn parts(target: &Target, ty: Type) -> SmallVec<[Part; 4]> {
+    let (element, has_16_bits) = (ty.element(), target.generation() >= Generation::Gfx8);
     let part = |offset, ty: Type| {
         let register = match ty {
             Type::F16 | Type::BF16 if !has_16_bits => Type::F32,
@@ -48,7 +53,7 @@ fn parts(cx: &Context<'_>, ty: Type) -> SmallVec<[Part; 4]> {
 
 /// The parameters that stand for `whole`.
 fn split(cx: &Context<'_>, whole: Param) -> impl Iterator<Item = Param> + use<> {
-    parts(cx, whole.ty).into_iter().enumerate().map(move |(index, part)| {
+    parts(cx.target, whole.ty).into_iter().enumerate().map(move |(index, part)| {
         let continued = if index > 0 { ParamFlags::CONTINUED } else { ParamFlags::empty() };
         Param { ty: part.register, flags: whole.flags | continued, ..whole }
     })
@@ -60,12 +65,19 @@ fn split_all(cx: &Context<'_>, wholes: &[Param]) -> Vec<Param> {
 
 fn send<'a>(values: &[Node<'a>]) -> Nodes<'a> {
     let register = |value: Node<'a>, part: Part| match value.slice(part.offset, part.ty) {
+        // Whoever receives a half rounds it.
+        bits if part.ty == Type::F16
+            && let Some([exact]) = bits.of(Op::FpTrunc)
+            && exact.ty() == part.register =>
+        {
+            exact
+        }
         bits if part.register.bits() > part.ty.bits() => bits.to_float(part.register),
         bits => bits.cast(part.register),
     };
     values
         .iter()
-        .flat_map(|&value| parts(value.b.cx, value.ty()).into_iter().map(move |part| register(value, part)))
+        .flat_map(|&value| parts(value.b.cx.target, value.ty()).into_iter().map(move |part| register(value, part)))
         .collect()
 }
 
@@ -75,7 +87,7 @@ fn receive<'a>(b: &'a Builder<'a>, ty: Type, registers: &mut impl Iterator<Item 
         Type::F16 => (part.offset, register.to_float(part.ty)),
         _ => (part.offset, register.cast(part.ty)),
     };
-    let mut pieces: SmallVec<[_; 4]> = parts(b.cx, ty).into_iter().zip(registers).map(piece).collect();
+    let mut pieces: SmallVec<[_; 4]> = parts(b.cx.target, ty).into_iter().zip(registers).map(piece).collect();
     pieces.sort_by_key(|&(offset, _)| offset);
     b.join(&pieces.into_iter().map(|(_, piece)| piece).collect::<Nodes<'a>>(), ty)
 }

@@ -1,6 +1,6 @@
 //! Conversions between integers and floating-point types, and among the latter.
 
-use isa::Generation;
+use isa::{Generation, Opcode};
 
 use crate::ir::FloatPredicate::{Oge, Ogt, Olt, Ueq, Uno};
 use crate::ir::IntPredicate::{Ne, Slt};
@@ -19,6 +19,11 @@ pub fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
 
 fn between_floats(x: Node<'_>, to: Type) -> Option<Node<'_>> {
     Some(match (x.ty(), to) {
+        (Type::F16, Type::F32) if !x.b.cx.since(Generation::Gfx8) => {
+            let (source, offset) = x.source();
+            return source.with_changed_sign(offset, |bits| bits.slice(offset, Type::F16).to_float(to));
+        }
+        (Type::F32, Type::BF16) if x.b.cx.target.supports(Opcode::V_CVT_PK_BF16_F32) => bfloat_pair(x, x).lane(0),
         (Type::BF16, Type::F32) => {
             let (source, offset) = x.source();
             let bits = if offset % 32 == 16 && source.width() % 32 == 0 {
@@ -37,6 +42,11 @@ fn between_floats(x: Node<'_>, to: Type) -> Option<Node<'_>> {
         (Type::F64, _) => rounded_to_odd(x).to_float(to),
         _ => x.to_float(Type::F32).to_float(to),
     })
+}
+
+/// Two floats, rounded by the instruction that gfx950 has.
+pub fn bfloat_pair<'a>(low: Node<'a>, high: Node<'a>) -> Node<'a> {
+    low.b.intrinsic(Intrinsic::CvtPkBf16, Type::V2BF16, &[low, high])
 }
 
 /// A double as a float whose last bit is set if any were lost, so that rounding it again is like rounding once.

@@ -28,6 +28,10 @@ pub fn lower<'a>(expr: Expr<'a, '_>, x: Node<'a>, y: Node<'a>) -> Node<'a> {
         (false, _, Some(power)) if wants_quotient => x >> power,
         (false, _, Some(_)) => x & (y - 1),
         (false, ..) if ty == Type::I64 && unsigned_width <= 32 => x.lo().binary(unsigned_op, y.lo()).zext(ty),
+        (false, None, _) if ty == Type::I64 && x.unsigned_width() <= 32 => {
+            let too_large = if wants_quotient { expr.b.i32(0) } else { x.lo() };
+            y.hi().icmp(Eq, 0).select(x.lo().binary(unsigned_op, y.lo()), too_large).zext(ty)
+        }
         // One bit is spare for the quotient of the least number by -1.
         (true, ..) if ty == Type::I64 && x.signed_width() < 32 && y.signed_width() <= 32 => {
             x.lo().binary(expr.op, y.lo()).sext(ty)

@@ -1,6 +1,6 @@
 //! Floating-point operations other than conversions and the elementary functions.
 
-use isa::{Feature, Generation};
+use isa::{Feature, Generation, Opcode};
 
 use super::math;
 use crate::ir::FloatPredicate::{self, Oge, Ogt, Olt, One, Uno};
@@ -18,6 +18,7 @@ pub fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
         Op::FAbs if is_emulated => (x.as_int() & 0x7fff).cast(ty),
         Op::IsFpClass if is_emulated && ty == Type::F16 => half_class(x.as_int(), y.constant()?),
         Op::Frexp => b.results(&fraction_and_exponent(x, is_emulated, expr.result_type(1))),
+        Op::Exp | Op::Exp2 | Op::Exp10 | Op::Log | Op::Log10 if ty == Type::F16 => return math::lower(expr, x, y),
         _ if is_emulated => in_single_precision(expr),
         Op::IsFpClass => has_class(x, y.constant()? as u32 & 0x3ff),
         Op::Floor | Op::Ceil | Op::FTrunc | Op::RoundEven if ty == Type::F64 && !b.cx.since(Generation::Gfx7) => {
@@ -31,6 +32,8 @@ pub fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
         Op::FMad if !has_mad(b.cx, ty) => {
             b.unsupported(ty, format_args!("'llvm.amdgcn.fmad.ftz' of '{ty}' on this processor"))
         }
+        Op::FRem if !expr.allows(Flags::AFN) && ty == Type::F16 => in_single_precision(expr),
+        Op::FRem if !expr.allows(Flags::AFN) => math::remainder(x, y),
         Op::FRem => {
             b.flagged(Op::Fma, ty, &[-b.flagged(Op::FDiv, ty, args, expr.flags).unary(Op::FTrunc), y, x], expr.flags)
         }
@@ -53,7 +56,15 @@ pub fn lower_pair<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
         Op::MinimumNum | Op::MaximumNum => {
             b.flagged(if op == Op::MinimumNum { Op::MinNum } else { Op::MaxNum }, ty, args, flags)
         }
-        Op::Minimum | Op::Maximum if !b.cx.since(Generation::Gfx12) => {
+        Op::Minimum | Op::Maximum if b.cx.since(Generation::Gfx12) => return None,
+        Op::Minimum | Op::Maximum if ty == Type::F32 && b.cx.target.supports(Opcode::V_MINIMUM3_F32) => {
+            let op = Op::Intrinsic(if op == Op::Minimum { Intrinsic::Minimum3 } else { Intrinsic::Maximum3 });
+            let with_pair = |pair: Node<'a>, third| {
+                pair.of(op).filter(|[_, q, r]| q == r && pair.has_one_use()).map(|[p, q, _]| [p, q, third])
+            };
+            b.emit(op, ty, &with_pair(x, y).or_else(|| with_pair(y, x)).unwrap_or([x, y, y]))
+        }
+        Op::Minimum | Op::Maximum => {
             // The instructions order the two zeros, and what they give for a NaN is replaced.
             let ordered = b.flagged(if op == Op::Minimum { Op::MinNum } else { Op::MaxNum }, ty, args, Flags::NNAN);
             if expr.allows(Flags::NNAN) { ordered } else { x.fcmp(FloatPredicate::Ord, y).select(ordered, f64::NAN) }
@@ -76,7 +87,7 @@ fn mad_is_exact(cx: &Context<'_>, ty: Type) -> bool {
 }
 
 fn fma_is_fast(cx: &Context<'_>, ty: Type) -> bool {
-    ty != Type::F32 || cx.has(Feature::FastFmaF32)
+    ty.element() != Type::F32 || cx.has(Feature::FastFmaF32)
 }
 
 /// `x * y + z`, fused or not, whichever is one quick instruction. Denormals may be lost.
@@ -88,7 +99,10 @@ pub fn quick_multiply_add<'a>(x: Node<'a>, y: Node<'a>, z: Node<'a>) -> Node<'a>
 fn fused<'a>(expr: Expr<'a, '_>, x: Node<'a>, y: Node<'a>) -> Option<Node<'a>> {
     let Expr { b, ty, .. } = expr;
     let is_exact = mad_is_exact(b.cx, ty);
-    if !is_exact && !(fma_is_fast(b.cx, ty) && expr.allows(Flags::CONTRACT)) {
+    // Negating a pair of floats would take two instructions.
+    if ty.is_vector() && ty.bits() > 32 && expr.op == Op::FSub
+        || !is_exact && !(fma_is_fast(b.cx, ty) && expr.allows(Flags::CONTRACT))
+    {
         return None;
     }
     let is_product = |term: Node<'a>| {
@@ -140,13 +154,26 @@ pub fn has_class(x: Node<'_>, mask: u32) -> Node<'_> {
     }
 }
 
-/// [`has_class`] for the bits of a half, by counting the class boundaries that its magnitude has passed.
+/// [`has_class`] for the bits of a half. Each run of neighbouring classes is a range of numbers.
 fn half_class(bits: Node<'_>, mask: u64) -> Node<'_> {
-    let (b, bits) = (bits.b, bits.zext(Type::I32));
-    let passed = |boundary: u32| (bits & 0x7fff).icmp(IntPredicate::Uge, boundary);
-    let rank = passed(1).zext(Type::I32) + passed(0x400).zext(Type::I32) + passed(0x7c00).zext(Type::I32);
-    let number = bits.icmp(IntPredicate::Uge, 0x8000).select(b.i32(5) - rank, rank + 6);
-    (b.i32(mask as u32) >> passed(0x7c01).select(passed(0x7e00).zext(Type::I32), number)).low(Type::I1)
+    /// Where the classes of one sign start, from zero to the quiet NaNs.
+    const STARTS: [u32; 6] = [0, 1, 0x400, 0x7c00, 0x7c01, 0x7e00];
+    let has = |bit: u32| mask >> bit & 1 != 0;
+    let (positive, negative) = ([6, 7, 8, 9, 0, 1].map(has), [5, 4, 3, 2, 0, 1].map(has));
+    let end: u32 = if positive == negative { 0x8000 } else { 0x1_0000 };
+    let number = bits.low(Type::I32) & (end - 1);
+    let starts = STARTS.into_iter().chain(STARTS.map(|start| start + 0x8000));
+    let mut runs: Vec<(u32, bool)> =
+        starts.zip(positive.into_iter().chain(negative)).filter(|run| run.0 < end).collect();
+    runs.dedup_by_key(|run| run.1);
+    let within = |(index, &(start, _)): (usize, &(u32, bool))| match runs.get(index + 1) {
+        None => number.icmp(IntPredicate::Uge, start),
+        Some(&(next, _)) if next == start + 1 => number.icmp(IntPredicate::Eq, start),
+        Some(&(next, _)) => (number - start).icmp(IntPredicate::Ult, next - start),
+    };
+    // Every second run is tested, which are the fewer.
+    let inner = runs.iter().enumerate().skip(1).step_by(2).map(within).fold(bits.b.bool(false), |any, test| any | test);
+    inner ^ bits.b.bool(runs[0].1)
 }
 
 /// The exponent in the type that the instruction takes, if it is not already.

@@ -31,6 +31,10 @@ pub fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
         Op::UDiv | Op::SDiv | Op::URem | Op::SRem => divide::lower(expr, x, y),
         Op::Ctlz | Op::Cttz => count_zeros(expr, x),
         _ if width == 32 => return dword(expr, x, y),
+        // Only the scalar unit has these for 64 bits, and the halves may fuse with their neighbours.
+        Op::And | Op::Or | Op::Xor if width == 64 && (x.is_divergent() || y.is_divergent()) => {
+            x.lo().binary(op, y.lo()).below(x.hi().binary(op, y.hi()))
+        }
         Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor | Op::ICmp(_) if width == 64 => return None,
         Op::Shl | Op::LShr | Op::AShr if width == 64 => return None,
         Op::Mul if width == 64 => return (b.stage == Stage::Late).then(|| multiply64(x, y)),
@@ -147,7 +151,7 @@ fn multiply64<'a>(x: Node<'a>, y: Node<'a>) -> Node<'a> {
     let cross = |p: Node<'a>, q: Node<'a>| if q.unsigned_width() <= 32 { p.b.i32(0) } else { p.lo() * q.hi() };
     let crosses = [cross(x, y), cross(y, x)];
     let product = multiply_add(false, x.lo(), y.lo(), zero);
-    product.lo().below(product.hi() + crosses[0] + crosses[1])
+    product.lo().below(product.hi() + (crosses[0] + crosses[1]))
 }
 
 fn sum_overflow<'a>(op: Op, x: Node<'a>, y: Node<'a>) -> [Node<'a>; 2] {

@@ -6,8 +6,9 @@
 use std::f64::consts::{FRAC_1_PI, LN_2, LOG2_10, LOG2_E, LOG10_2};
 
 use isa::{Feature, Generation};
+use smallvec::smallvec;
 
-use super::float::{has_class, quick_multiply_add};
+use super::float::{copy_sign, has_class, quick_multiply_add};
 use crate::ir::FloatPredicate::{Ogt, Ole, Olt};
 use crate::ir::{Flags, IntPredicate, Intrinsic, Op, Type};
 use crate::opt::{Expr, Node};
@@ -18,6 +19,7 @@ const OWN_ROOT: u32 = 0x260;
 pub fn lower<'a>(expr: Expr<'a, '_>, x: Node<'a>, y: Node<'a>) -> Option<Node<'a>> {
     let Expr { b, op, ty, .. } = expr;
     let single = |value: Node<'a>| value.to_float(Type::F32);
+    let is_emulated = ty == Type::F16 && !b.cx.since(Generation::Gfx8);
     Some(match op {
         Op::FDiv => divide(expr, x, y),
         Op::Sqrt if ty == Type::F16 => x.apply(Intrinsic::Sqrt),
@@ -31,6 +33,8 @@ pub fn lower<'a>(expr: Expr<'a, '_>, x: Node<'a>, y: Node<'a>) -> Option<Node<'a
             let turns = if b.cx.since(Generation::Gfx9) { turns } else { turns.apply(Intrinsic::Fract) };
             turns.apply(if op == Op::Sin { Intrinsic::Sin } else { Intrinsic::Cos })
         }
+        Op::Exp2 if is_emulated => single(x).apply(Intrinsic::Exp2).to_float(ty),
+        Op::Log | Op::Log10 if is_emulated => b.flagged(op, Type::F32, &[single(x)], Flags::AFN).to_float(ty),
         Op::Exp2 => exp2(x),
         Op::Log2 => log2(x).map(|(log, excess)| log - excess(32.0)).unwrap_or_else(|| x.apply(Intrinsic::Log)),
         Op::Exp | Op::Exp10 if ty == Type::F16 => {
@@ -50,6 +54,7 @@ pub fn lower<'a>(expr: Expr<'a, '_>, x: Node<'a>, y: Node<'a>) -> Option<Node<'a
 
 /// Whether `x` may be a denormal that counts, but that an approximation would take for zero.
 fn may_be_denormal(x: Node<'_>) -> bool {
+    let x = [Op::FNeg, Op::FAbs].into_iter().fold(x, |x, op| x.of(op).map_or(x, |[inner]| inner));
     let is_normal = matches!(x.op(), Op::FpExt | Op::UiToFp | Op::SiToFp | Op::Intrinsic(Intrinsic::FrexpMant));
     x.ty() == Type::F32 && x.b.cx.denormals(Type::F32).inputs && !is_normal
 }
@@ -140,6 +145,25 @@ fn exact_quotient<'a>(x: Node<'a>, y: Node<'a>) -> Node<'a> {
     b.intrinsic(Intrinsic::DivFixup, ty, &[result, y, x])
 }
 
+/// The exact remainder of floats or doubles, by long division with as many bits a round as a reciprocal gives.
+pub fn remainder<'a>(x: Node<'a>, y: Node<'a>) -> Node<'a> {
+    let (b, ty) = (x.b, x.ty());
+    let [[first, up], [divisor, down]] =
+        [x, y].map(|operand| b.emit_pair(Op::Frexp, [ty, Type::I32], &[operand.fabs()]));
+    let estimate = divisor.apply(Intrinsic::Rcp);
+    let (inverse, bits) =
+        if ty == Type::F64 { ((-divisor).fma(estimate, 1.0).fma(estimate, estimate), 40) } else { (estimate, 20) };
+    // Each quotient is less than 1 off, so the rest stays smaller than the divisor, and is exact.
+    let rest = b.repeat(["frem.loop", "frem.end"], &[first, (up - down).binary(Op::SMax, 0)], |state| {
+        let step = state[1].umin(bits);
+        let (scaled, left) = (state[0].ldexp(step), state[1] - step);
+        let quotient = (scaled * inverse).unary(Op::RoundEven);
+        (smallvec![(-quotient).fma(divisor, scaled), left], left.icmp(IntPredicate::Eq, 0))
+    })[0];
+    let magnitude = rest.fcmp(Olt, 0.0).select(rest + divisor, rest).ldexp(down);
+    x.fabs().fcmp(Olt, y.fabs()).select(x, copy_sign(magnitude, x))
+}
+
 fn single_root<'a>(expr: Expr<'a, '_>, x: Node<'a>) -> Node<'a> {
     let (b, flags) = (expr.b, expr.flags);
     if expr.allows(Flags::AFN) || flags.contains(Flags::ULP_1) && !may_be_denormal(x) {
@@ -184,7 +208,8 @@ fn double_root(x: Node<'_>) -> Node<'_> {
 
 fn power<'a>(x: Node<'a>, exponent: Node<'a>) -> Node<'a> {
     let Some(count) = exponent.signed_constant() else {
-        return x.binary(Op::Pow, exponent.convert(Op::SiToFp, x.ty()));
+        let magnitude = x.fabs().binary(Op::Pow, exponent.convert(Op::SiToFp, x.ty()));
+        return exponent.low(Type::I1).select(copy_sign(magnitude, x), magnitude);
     };
     let (mut result, mut square, mut left) = (x.like(1.0), x, count.unsigned_abs());
     while left > 0 {
@@ -194,7 +219,8 @@ fn power<'a>(x: Node<'a>, exponent: Node<'a>) -> Node<'a> {
 }
 
 fn exp2(x: Node<'_>) -> Node<'_> {
-    if x.ty() == Type::F16 || !x.b.cx.denormals(Type::F32).outputs {
+    let mode = x.b.cx.denormals(Type::F32);
+    if x.ty() == Type::F16 || !mode.outputs || !mode.inputs {
         return x.apply(Intrinsic::Exp2);
     }
     let is_small = x.fcmp(Olt, -126.0);

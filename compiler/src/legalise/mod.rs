@@ -9,7 +9,8 @@
 //! - A value is an i1, or a bit pattern packed into 32-bit registers whose spare bits are undefined. Extensions and
 //!   truncations go between any widths up to 64, and `Bitcast` is free.
 //! - Integer arithmetic is on i32; sums, logic, shifts and comparisons also on i64; logic also on i1. Floating-point
-//!   arithmetic is on f32 and f64. From gfx8 there are i16 and half, and from gfx9 pairs of them.
+//!   arithmetic is on f32 and f64. From gfx8 there are i16 and half, and from gfx9 pairs of them. Where
+//!   the target has them, sums and products are on pairs of floats too.
 //! - A shift of 32 or 64 bits takes its amount modulo the width. A conversion to i32 saturates, and NaN gives 0.
 //!   `MinNum` and `MaxNum` are the instructions: their operands are already quiet where the mode needs it.
 //! - Other vectors and wider integers are register tuples. Only memory operations, intrinsics, inline assembly,
@@ -32,6 +33,7 @@ mod math;
 mod memory;
 mod merge;
 mod pointer;
+mod results;
 mod switch;
 mod transfer;
 mod vector;
@@ -54,6 +56,7 @@ pub fn prepare(module: &mut Module, functions: &mut [Function], target: &Target)
 
 /// Legalises and simplifies one function.
 pub fn run(function: &mut Function, module: &Module, target: &Target, options: &Options) -> Result<()> {
+    results::demote(function, target);
     let cx = context(function, target, options);
     switch::lower(function);
     opt::simplify_cfg(function);
@@ -70,6 +73,7 @@ pub fn run(function: &mut Function, module: &Module, target: &Target, options: &
         if !opt::promote_allocas(function) {
             break;
         }
+        opt::remove_dead_code(function);
         sweep(function, Stage::Middle)?;
     }
     merge::run(function, &cx);
@@ -133,7 +137,7 @@ fn verify(function: &Function) -> Result<()> {
                 inst.op,
                 Op::Bitcast | Op::BuildVector | Op::ExtractElement | Op::ExtractValue(_) | Op::Intrinsic(_)
             );
-        let is_tuple = |ty: Type| ty.bits() > 64 || ty.is_vector() && ty.bits() > 32;
+        let is_tuple = |ty: Type| ty.bits() > 64 || ty.is_vector() && ty.bits() > 32 && ty != Type::F32.vector(2);
         let types = || inst.args.iter().map(|&arg| function.ty(arg)).chain([inst.ty]);
         if inst.op.is_abstract() || !takes_tuples && types().any(is_tuple) {
             return Err(Diagnostic::new(inst.line, format!("legalisation left '{}' of type '{}'", inst.op, inst.ty)));

@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use rustc_hash::FxHashMap;
+use cranelift_entity::SecondaryMap;
 
 use crate::ir::{Block, Function, Inst, IntPredicate, Op, Type, Value};
 
@@ -20,23 +20,42 @@ struct Tree<'a> {
     value: Value,
     default: Block,
     line: u32,
-    /// The blocks made, in order.
-    blocks: Vec<Block>,
-    /// The edges to the targets of the switch.
-    exits: Vec<(Block, Block)>,
+    /// The block that ended in the switch.
+    root: Block,
+    /// For each target of a switch, its new predecessors, each with the root of its tree.
+    entries: &'a mut SecondaryMap<Block, Vec<(Block, Block)>>,
 }
 
+/// Replaces every `Switch`.
 pub fn lower(function: &mut Function) {
-    for block in take(&mut function.layout) {
+    let is_switch = |function: &Function, block| function[function.terminator(block)].op == Op::Switch;
+    if !function.layout.iter().any(|&block| is_switch(function, block)) {
+        return;
+    }
+    let (mut entries, mut is_root) = (SecondaryMap::new(), SecondaryMap::<Block, bool>::new());
+    let old = take(&mut function.layout);
+    for &block in &old {
         function.layout.push(block);
-        if function[function.terminator(block)].op == Op::Switch {
-            lower_one(function, block);
+        if is_switch(function, block) {
+            is_root[block] = true;
+            lower_one(function, block, &mut entries);
         }
+    }
+    let mut positions = SecondaryMap::<Block, usize>::new();
+    for block in old {
+        let preds = take(&mut function[block].preds);
+        preds.iter().enumerate().for_each(|(position, &pred)| positions[pred] = position);
+        let kept = preds.iter().filter(|&&pred| !is_root[pred]).map(|&pred| (pred, pred));
+        let edges: Vec<(Block, Block)> = kept.chain(take(&mut entries[block])).collect();
+        for phi in function.phis(block).to_vec() {
+            function[phi].args = edges.iter().map(|&(_, root)| function[phi].args[positions[root]]).collect();
+        }
+        function[block].preds = edges.iter().map(|&(pred, _)| pred).collect();
     }
     function.remove_unreachable_blocks();
 }
 
-fn lower_one(function: &mut Function, block: Block) {
+fn lower_one(function: &mut Function, block: Block, entries: &mut SecondaryMap<Block, Vec<(Block, Block)>>) {
     let (switch, succs) = (function.terminator(block), take(&mut function[block].succs));
     function[block].insts.pop();
     let Inst { args, line, .. } = function[switch].clone();
@@ -48,21 +67,7 @@ fn lower_one(function: &mut Function, block: Block) {
         default = last.target;
         cases.retain(|case| case.target != default);
     }
-    let mut tree = Tree { function, value: args[0], default, line, blocks: Vec::new(), exits: Vec::new() };
-    tree.build(block, &cases);
-    let Tree { blocks, exits, .. } = tree;
-    function.layout.extend(blocks);
-    let mut sources: FxHashMap<Block, Vec<Block>> = succs.iter().map(|&succ| (succ, Vec::new())).collect();
-    exits.into_iter().for_each(|(from, to)| sources.entry(to).or_default().push(from));
-    for (succ, sources) in sources {
-        let index = function.pred_index(succ, block);
-        for phi in function.phis(succ).to_vec() {
-            let incoming = function[phi].args.remove(index);
-            function[phi].args.extend(sources.iter().map(|_| incoming));
-        }
-        function[succ].preds.remove(index);
-        function[succ].preds.extend(sources);
-    }
+    Tree { function, value: args[0], default, line, root: block, entries }.build(block, &cases);
 }
 
 fn ranges(function: &Function, constants: &[Value], targets: &[Block], default: Block) -> Vec<Case> {
@@ -86,45 +91,52 @@ impl Tree<'_> {
 
     fn exit(&mut self, from: Block, to: Block) {
         self.function[from].succs.push(to);
-        self.exits.push((from, to));
+        self.entries[to].push((from, self.root));
     }
 
-    /// Adds the next successor of `from`, which decides among `cases`.
-    fn descend(&mut self, from: Block, cases: &[Case]) {
-        if cases.is_empty() {
-            return self.exit(from, self.default);
-        }
+    /// Adds the next successor of `from`, which is to decide among `cases`.
+    fn descend(&mut self, from: Block, cases: &[Case]) -> Block {
         let block = self.function.make_block(Some(if cases.len() > 2 { "NodeBlock" } else { "LeafBlock" }));
         self.function.add_edge(from, block);
-        self.blocks.push(block);
-        self.build(block, cases);
+        self.function.layout.push(block);
+        block
     }
 
-    fn build(&mut self, block: Block, mut cases: &[Case]) {
-        let ty = self.function.ty(self.value);
-        if cases.len() > 2 {
+    fn build(&mut self, mut block: Block, mut cases: &[Case]) {
+        // Constants of more than 64 bits are not sorted, so they are tried in turn.
+        if cases.len() > 2 && self.function.ty(self.value).bits() <= 64 {
             let (below, above) = cases.split_at(cases.len() / 2);
-            // Constants of more than 64 bits are not sorted, so both sides would have to be searched.
-            if ty.bits() <= 64 {
-                let condition = self.emit(block, Op::ICmp(IntPredicate::Slt), Type::I1, &[self.value, above[0].first]);
-                self.emit(block, Op::CondBr, Type::VOID, &[condition]);
-                self.descend(block, below);
-                return self.descend(block, above);
+            let condition = self.emit(block, Op::ICmp(IntPredicate::Slt), Type::I1, &[self.value, above[0].first]);
+            self.emit(block, Op::CondBr, Type::VOID, &[condition]);
+            for half in [below, above] {
+                let next = self.descend(block, half);
+                self.build(next, half);
+            }
+            return;
+        }
+        if cases.is_empty() {
+            self.emit(block, Op::Br, Type::VOID, &[]);
+        }
+        while let Some(&case) = cases.split_off_first() {
+            self.test(block, case);
+            if !cases.is_empty() {
+                block = self.descend(block, cases);
             }
         }
-        let Some(&Case { first, extra, target }) = cases.split_off_first() else {
-            self.emit(block, Op::Br, Type::VOID, &[]);
-            return self.exit(block, self.default);
-        };
+        self.exit(block, self.default);
+    }
+
+    /// Ends `block` with a branch whose first target is that of `case`.
+    fn test(&mut self, block: Block, Case { first, extra, target }: Case) {
+        let ty = self.function.ty(self.value);
         let condition = if extra == 0 {
             self.emit(block, Op::ICmp(IntPredicate::Eq), Type::I1, &[self.value, first])
         } else {
-            let (distance, extra) =
-                (self.emit(block, Op::Sub, ty, &[self.value, first]), self.function.make_constant(ty, extra));
+            let distance = self.emit(block, Op::Sub, ty, &[self.value, first]);
+            let extra = self.function.make_constant(ty, extra);
             self.emit(block, Op::ICmp(IntPredicate::Ule), Type::I1, &[distance, extra])
         };
         self.emit(block, Op::CondBr, Type::VOID, &[condition]);
         self.exit(block, target);
-        self.descend(block, cases);
     }
 }

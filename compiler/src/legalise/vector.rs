@@ -1,7 +1,8 @@
 //! Vectors: operations go lane by lane, or pair by pair where the target has packed instructions.
 
-use isa::Generation;
+use isa::{Generation, Opcode};
 
+use super::convert::bfloat_pair;
 use crate::ir::{Flags, IntPredicate, Op, Type};
 use crate::opt::{Expr, Node, Nodes, register_parts};
 
@@ -15,6 +16,19 @@ pub fn lanewise<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
     }
     if shape.lanes() > 1 && is_packed(expr) {
         return if shape.lanes() == 2 { super::float::lower_pair(expr) } else { Some(in_groups(expr, 2)) };
+    }
+    if ty.element() == Type::BF16 && ty.lanes() % 2 == 0 && b.cx.target.supports(Opcode::V_CVT_PK_BF16_F32) {
+        let single = |value: &Node<'a>| value.to_float(ty.with_element(Type::F32));
+        let wide = match op {
+            Op::FpTrunc if shape.element() == Type::F32 => Some(args[0]),
+            Op::FAdd | Op::FSub | Op::FMul => {
+                Some(expr.with(ty.with_element(Type::F32), &[single(&args[0]), single(&args[1])]))
+            }
+            _ => None,
+        };
+        if let Some(lanes) = wide.map(|wide| wide.pieces(Type::F32)) {
+            return Some(b.join(&lanes.chunks(2).map(|pair| bfloat_pair(pair[0], pair[1])).collect::<Nodes<'a>>(), ty));
+        }
     }
     if matches!(op, Op::FNeg | Op::FAbs) && shape.element_bits() == 16 && shape.lanes() % 2 == 0 {
         let signs = |dword: &Node<'a>| if op == Op::FNeg { *dword ^ 0x8000_8000_u32 } else { *dword & 0x7fff_7fff };
@@ -37,6 +51,7 @@ fn is_packed(expr: Expr<'_, '_>) -> bool {
                 || matches!(expr.op, MinimumNum | MaximumNum)
                 || matches!(expr.op, Minimum | Maximum) && cx.since(Generation::Gfx12)
         }
+        Type::F32 => matches!(expr.op, FAdd | FSub | FMul | Fma | FMulAdd) && cx.target.supports(Opcode::V_PK_FMA_F32),
         _ => false,
     }
 }
@@ -79,6 +94,7 @@ pub fn rearrange<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
             b.join(&parts.map(|(p, q)| x.select(p, q)).collect::<Nodes<'a>>(), ty)
         }
         Op::Freeze => frozen(x),
+        Op::ExtractElement | Op::InsertElement if args[args.len() - 1].is_undef() => b.undef(ty),
         Op::ExtractElement => extract(x, args[1]),
         Op::InsertElement => insert(x, args[1], args[2]),
         _ => {

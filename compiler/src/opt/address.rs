@@ -80,26 +80,34 @@ impl Widening {
         if self == Self::Unsigned { value.zext(ty) } else { value.sext(ty) }
     }
 
-    fn of(op: Op) -> Self {
-        if op == Op::SExt { Self::Signed } else { Self::Unsigned }
+    /// How to look under an extension. One of a number that is not negative is of both kinds.
+    fn under(extension: Node<'_>, depth: u32) -> Self {
+        let is_either = extension.flags().contains(Flags::NSW);
+        match extension.op() {
+            Op::ZExt if !is_either || constant_part(extension.arg(0), Self::Unsigned, depth) != 0 => Self::Unsigned,
+            _ => Self::Signed,
+        }
+    }
+
+    fn constant(self, value: Node<'_>) -> Option<i64> {
+        if self == Self::Unsigned { value.constant().map(|bits| bits as i64) } else { value.signed_constant() }
     }
 }
 
 fn constant_part(value: Node<'_>, widening: Widening, depth: u32) -> i64 {
     let inner = |index| constant_part(value.arg(index), widening, depth - 1);
     match value.op() {
-        Op::Const(bits) if widening == Widening::Unsigned => bits as i64,
-        Op::Const(_) => value.signed_constant().unwrap_or(0),
+        Op::Const(_) => widening.constant(value).unwrap_or(0),
         _ if depth == 0 => 0,
         Op::Add | Op::Or if widening.passes(value) => inner(0).wrapping_add(inner(1)),
-        Op::Shl if widening == Widening::None => {
+        Op::Shl if widening.passes(value) => {
             value.arg(1).constant().map_or(0, |amount| inner(0).wrapping_shl(amount as u32))
         }
-        Op::Mul if widening == Widening::None => {
-            value.arg(1).signed_constant().map_or(0, |factor| inner(0).wrapping_mul(factor))
+        Op::Mul if widening.passes(value) => {
+            widening.constant(value.arg(1)).map_or(0, |factor| inner(0).wrapping_mul(factor))
         }
-        op @ (Op::SExt | Op::ZExt) if widening == Widening::None => {
-            constant_part(value.arg(0), Widening::of(op), depth - 1)
+        Op::SExt | Op::ZExt if widening == Widening::None => {
+            constant_part(value.arg(0), Widening::under(value, depth - 1), depth - 1)
         }
         _ => 0,
     }
@@ -108,12 +116,43 @@ fn constant_part(value: Node<'_>, widening: Widening, depth: u32) -> i64 {
 /// `value`, widened to `ty`, less its constant part.
 fn variable_part(value: Node<'_>, widening: Widening, ty: Type, depth: u32) -> Node<'_> {
     let inner = |index| variable_part(value.arg(index), widening, ty, depth - 1);
+    let flags = if widening == Widening::Unsigned { Flags::NUW } else { Flags::empty() };
     match value.op() {
         _ if constant_part(value, widening, depth) == 0 => widening.apply(value, ty),
         Op::Const(_) => value.b.int(ty, 0),
-        // Without the constant, the narrow sum might wrap.
-        Op::Add | Op::Or => inner(0) + inner(1),
-        op @ (Op::Shl | Op::Mul) => inner(0).binary(op, value.arg(1)),
-        op => variable_part(value.arg(0), Widening::of(op), ty, depth - 1),
+        Op::Add | Op::Or => value.b.flagged(Op::Add, ty, &[inner(0), inner(1)], flags),
+        op @ (Op::Shl | Op::Mul) => value.b.flagged(op, ty, &[inner(0), widening.apply(value.arg(1), ty)], flags),
+        _ => match (value.arg(0), Widening::under(value, depth - 1)) {
+            (narrow, Widening::Unsigned) => variable_part(narrow, Widening::Unsigned, narrow.ty(), depth - 1).zext(ty),
+            // Without the constant, a signed sum might wrap, so it is made in the wide type.
+            (narrow, signed) => variable_part(narrow, signed, ty, depth - 1),
+        },
     }
+}
+
+/// `x + y` as an earlier sum and a constant, as in the copies of an unrolled loop.
+pub fn nearby_sum<'a>(x: Node<'a>, y: Node<'a>) -> Option<Node<'a>> {
+    let (base, distance) = nearby(y)?;
+    let sum = x.b.existing(Op::Add, [x, base]).or_else(|| x.b.existing(Op::Add, [base, x]))?;
+    Some(sum + distance)
+}
+
+/// `x`, shifted or multiplied by a constant, as an earlier such value and a constant.
+pub fn nearby_multiple<'a>(op: Op, x: Node<'a>, factor: Node<'a>) -> Option<(Node<'a>, Node<'a>)> {
+    let (base, distance) = displaced(x).filter(|_| factor.constant().is_some())?;
+    Some((x.b.existing(op, [base, factor])?, distance.binary(op, factor)))
+}
+
+fn nearby(value: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
+    match value.op() {
+        op @ (Op::Shl | Op::Mul) => nearby_multiple(op, value.arg(0), value.arg(1)),
+        _ => displaced(value),
+    }
+}
+
+/// The operands, if `value` is a sum with a constant.
+fn displaced(value: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
+    let is_sum =
+        matches!(value.op(), Op::Add) || matches!(value.op(), Op::Or) && value.flags().contains(Flags::DISJOINT);
+    (is_sum && value.arg(1).constant().is_some()).then(|| (value.arg(0), value.arg(1)))
 }

@@ -102,8 +102,28 @@ impl<'a> Node<'a> {
             }
             Op::SExt if offset >= 32 && self.arg(0).width() <= 32 => self.lo().sign().slice(offset - 32, ty),
             Op::BuildVector => self.slice_of_lanes(offset, ty),
+            Op::Xor | Op::And | Op::Or
+                if ty == Type::F16
+                    && self.b.cx.since(isa::Generation::Gfx8)
+                    && let Some(signed) = self.with_changed_sign(offset, |bits| bits.slice(offset, ty)) =>
+            {
+                signed
+            }
             _ => self.slice_of_register(offset, ty),
         }
+    }
+
+    /// If this only changes the sign of the 16 bits at `offset`: that change to the number that `read` finds in its
+    /// operand. Instructions make it for nothing.
+    pub fn with_changed_sign(self, offset: u32, read: impl FnOnce(Self) -> Self) -> Option<Self> {
+        let op = self.op();
+        let (bits, mask) = self.with_constant(op).filter(|_| !self.ty().is_vector())?;
+        self.b.chasing(|| match (op, mask >> offset & 0xffff) {
+            (Op::Xor, 0x8000) => Some(-read(bits)),
+            (Op::And, 0x7fff) => Some(read(bits).fabs()),
+            (Op::Or, 0x8000) => Some(-read(bits).fabs()),
+            _ => None,
+        })
     }
 
     fn slice_of_lanes(self, offset: u32, ty: Type) -> Self {

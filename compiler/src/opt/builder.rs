@@ -284,6 +284,14 @@ impl<'a> Builder<'a> {
         self.share(Expr { b: self, op, ty, args, flags }, None)
     }
 
+    /// The binary operation, if it has been made already and is available here.
+    pub(super) fn existing(&'a self, op: Op, args: [Node<'a>; 2]) -> Option<Node<'a>> {
+        let expr = Expr { b: self, op, ty: args[0].ty(), args: &args, flags: Flags::empty() };
+        let state = self.state.borrow();
+        let found = state.known.numbering.find(&state.function, expr).1;
+        found.filter(|&value| self.is_available(&state, value, expr)).map(|value| self.node(value))
+    }
+
     /// Gives an available instruction that equals `expr`, or else adds `expr`: as `old`, if that already is it.
     pub(super) fn share(&'a self, expr: Expr<'a, '_>, old: Option<Value>) -> Node<'a> {
         if expr.op.effects() != Effects::Pure || matches!(expr.op, Op::Alloca { .. }) {

@@ -2,40 +2,51 @@
 
 use std::mem::take;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 
-use crate::ir::{Block, Function, Op, Value};
+use crate::ir::{Block, Function, Op, Value, reverse_postorder};
 
 /// Gives whether a phi went away, after which more may fold.
 pub fn simplify_cfg(function: &mut Function) -> bool {
     if function.layout.len() == 1 {
         return false;
     }
-    let layout = function.layout.clone();
-    if layout.iter().filter(|&&block| decide_branch(function, block)).count() > 0 {
-        function.remove_unreachable_blocks();
-    }
+    decide_branches(function);
     let changed = remove_trivial_phis(function);
     merge_chains(function);
     changed
 }
 
-fn decide_branch(function: &mut Function, block: Block) -> bool {
+fn decide_branches(function: &mut Function) {
+    let (mut untaken, mut targets) = (SecondaryMap::<Block, Option<Block>>::new(), EntitySet::new());
+    for position in 0..function.layout.len() {
+        let block = function.layout[position];
+        if let Some(target) = decide_branch(function, block) {
+            untaken[block] = Some(target);
+            targets.insert(target);
+        }
+    }
+    if !targets.is_empty() {
+        targets.iter().for_each(|target| function.retain_preds(target, |pred| untaken[pred] != Some(target)));
+        function.remove_unreachable_blocks();
+    }
+}
+
+/// Gives the target that a branch on a constant has lost.
+fn decide_branch(function: &mut Function, block: Block) -> Option<Block> {
     let branch = function.terminator(block);
     if function[branch].op != Op::CondBr {
-        return false;
+        return None;
     }
     let untaken = match function[function[branch].args[0]].op {
         Op::Const(truth) => truth as usize,
         // Leaving is the choice that cannot make an endless loop.
         Op::Undef => usize::from(function[block].succs[0] > block),
-        _ => return false,
+        _ => return None,
     };
-    let untaken = function[block].succs.remove(untaken);
-    function.remove_pred(untaken, block);
     function[branch].op = Op::Br;
     function[branch].args.clear();
-    true
+    Some(function[block].succs.remove(untaken))
 }
 
 fn remove_trivial_phis(function: &mut Function) -> bool {
@@ -71,19 +82,27 @@ fn remove_trivial_phis(function: &mut Function) -> bool {
 
 /// Appends each block to its only predecessor, if that has no other successor.
 fn merge_chains(function: &mut Function) {
-    for block in function.layout.clone() {
-        while let [next] = function[block].succs[..]
-            && function[next].preds[..] == [block]
-            && function.phis(next).is_empty()
-            && next != block
-        {
+    let follower = |function: &Function, block: Block| match function[block].succs[..] {
+        [next] if function[next].preds.len() == 1 && function.phis(next).is_empty() => Some(next),
+        _ => None,
+    };
+    if !function.layout.iter().any(|&block| follower(function, block).is_some()) {
+        return;
+    }
+    let mut heads = SecondaryMap::<Block, Option<Block>>::new();
+    // In this order the first block of a chain comes first, so no instruction moves twice.
+    for block in reverse_postorder(function) {
+        while let Some(next) = follower(function, block) {
             let merged = take(&mut function[next]);
-            merged.succs.iter().for_each(|&succ| function.replace_pred(succ, next, block));
+            heads[next] = Some(block);
             let data = &mut function[block];
             data.insts.pop();
             data.insts.extend(merged.insts);
             data.succs = merged.succs;
         }
     }
-    function.layout.retain(|&block| !function.blocks[block].insts.is_empty());
+    function.layout.retain(|&block| heads[block].is_none());
+    for &block in &function.layout {
+        function.blocks[block].preds.iter_mut().for_each(|pred| *pred = heads[*pred].unwrap_or(*pred));
+    }
 }

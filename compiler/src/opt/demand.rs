@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 
 use super::known::low_bits;
 use super::{Expr, Node, Nodes};
-use crate::ir::{Access, Block, Flags, Function, Inst, Intrinsic, Op, Type, Value};
+use crate::ir::{Access, Block, Dominators, Flags, Function, Inst, Intrinsic, Op, Type, Value};
 
 /// How many live instructions read each value. One with side effects counts as reading itself.
 pub fn live_uses(function: &Function) -> Vec<u32> {
@@ -35,39 +35,71 @@ pub fn remove_dead_code(function: &mut Function) {
     }
 }
 
-/// The bits of each value that are read. For a value of more than 64 bits, they stand for its dwords.
-pub fn demanded_bits(function: &Function, order: &[Block], uses: &[u32]) -> Vec<u64> {
-    let mut demanded = vec![0_u64; function.values.len()];
-    let live = |value: &&Value| uses[value.index()] > 0;
-    for phi in order.iter().flat_map(|&block| function.phis(block)).filter(live) {
-        function[*phi].args.iter().for_each(|arg| demanded[arg.index()] = !0);
-    }
-    for &block in order.iter().rev() {
-        for value in function[block].insts.iter().rev().filter(live) {
-            let (inst, wanted) = (&function[*value], demanded[value.index()]);
-            // Floating-point arithmetic, the commonest kind, reads everything.
-            if matches!(inst.op, Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FCmp(_) | Op::ICmp(_) | Op::PtrAdd) {
-                inst.args.iter().for_each(|arg| demanded[arg.index()] = !0);
-                continue;
-            }
-            let wanted = wanted & inst.ty.mask();
-            for (index, arg) in inst.args.iter().enumerate() {
-                demanded[arg.index()] |= match inst.op {
-                    Op::Bitcast => wanted,
-                    Op::ExtractElement if index == 0 => read_lane(function, inst, wanted),
-                    Op::BuildVector if (1..=64).contains(&inst.ty.bits()) => {
-                        wanted >> (index as u32 * inst.ty.element_bits())
-                    }
-                    _ if demanded[arg.index()] == !0 => continue,
-                    _ if is_tracked(inst.ty) && is_tracked(function.ty(*arg)) => {
-                        read_bits(function, inst, index, wanted)
-                    }
-                    _ => !0,
-                };
+/// How each value is read.
+pub struct Usage {
+    /// Like [`live_uses`], but what a phi takes from the end of a loop counts as read.
+    pub counts: Vec<u32>,
+    /// The bits that are read. For a value of more than 64 bits, they stand for its dwords.
+    pub bits: Vec<u64>,
+}
+
+impl Usage {
+    /// One walk backwards, which meets each value after all its readers but the phis of loops.
+    pub fn new(function: &Function, dominators: &Dominators) -> Self {
+        let mut usage = Self { counts: vec![0; function.values.len()], bits: vec![0; function.values.len()] };
+        let phi_operands = |usage: &mut Self, block: Block, phi: Value, backwards: bool| {
+            let edges = function[phi].args.iter().zip(&function[block].preds);
+            edges
+                .filter(|(_, pred)| dominators.precedes(**pred, block) != backwards)
+                .for_each(|(&arg, _)| usage.read(arg, !0));
+        };
+        for &block in dominators.order() {
+            function.phis(block).iter().for_each(|&phi| phi_operands(&mut usage, block, phi, true));
+        }
+        for &block in dominators.order().iter().rev() {
+            for &value in function[block].insts.iter().rev() {
+                let count = &mut usage.counts[value.index()];
+                *count += u32::from(*count == 0 && function.must_run(value));
+                match function[value].op {
+                    _ if *count == 0 => {}
+                    Op::Phi => phi_operands(&mut usage, block, value, false),
+                    _ => usage.read_operands(function, value),
+                }
             }
         }
+        usage
     }
-    demanded
+
+    #[inline]
+    fn read(&mut self, value: Value, bits: u64) {
+        self.counts[value.index()] += 1;
+        self.bits[value.index()] |= bits;
+    }
+
+    fn read_operands(&mut self, function: &Function, value: Value) {
+        use Op::*;
+        let (inst, wanted) = (&function[value], self.bits[value.index()]);
+        let is_selective = match inst.op {
+            Add | Sub | Mul | Xor | Select | ZExt | SExt | AnyExt | Bitcast | BuildVector => wanted != !0,
+            And | Or | Shl | LShr | AShr | FShr | Trunc | ExtractElement | Intrinsic(_) => true,
+            _ => false,
+        };
+        if !is_selective {
+            return inst.args.iter().for_each(|&arg| self.read(arg, !0));
+        }
+        let wanted = wanted & inst.ty.mask();
+        for (index, &arg) in inst.args.iter().enumerate() {
+            let bits = match inst.op {
+                _ if self.bits[arg.index()] == !0 || function[arg].op.is_constant() => !0,
+                Bitcast => wanted,
+                ExtractElement if index == 0 => read_lane(function, inst, wanted),
+                BuildVector if (1..=64).contains(&inst.ty.bits()) => wanted >> (index as u32 * inst.ty.element_bits()),
+                _ if is_tracked(inst.ty) && is_tracked(function.ty(arg)) => read_bits(function, inst, index, wanted),
+                _ => !0,
+            };
+            self.read(arg, bits);
+        }
+    }
 }
 
 fn read_lane(function: &Function, inst: &Inst, wanted: u64) -> u64 {

@@ -1,8 +1,8 @@
 //! Constant folding and identities of integers, conditions and selections.
 
 use super::known::{low_bits, signed};
-use super::{Expr, Node, address, fold_float};
-use crate::ir::{Flags, IntPredicate, Intrinsic, Op, Type};
+use super::{Expr, Node, Stage, address, fold_float};
+use crate::ir::{Flags, IntPredicate, Intrinsic, Kind, Op, Type};
 
 /// A simpler form of `expr`, if there is one.
 pub fn fold<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
@@ -88,7 +88,7 @@ fn extension(op: Op, x: Node<'_>, ty: Type) -> Option<Node<'_>> {
         {
             x.arg(0).convert(inner, ty)
         }
-        (Op::SExt, _) if x.unsigned_width() < width => x.zext(ty),
+        (Op::SExt, _) if x.unsigned_width() < width => b.flagged(Op::ZExt, ty, &[x], Flags::NSW),
         // An extension to 64 bits is one to 32 and a second dword, and addresses look for that shape.
         _ if width < 32 && ty.bits() > 32 => x.convert(op, Type::I32).convert(op, ty),
         (Op::AnyExt, Op::Trunc) if x.arg(0).width() <= 64 => x.arg(0).low(ty),
@@ -133,6 +133,8 @@ fn binary<'a>(expr: Expr<'a, '_>, x: Node<'a>, y: Node<'a>) -> Option<Node<'a>> 
         Op::Sub if x.of(Op::Add).is_some_and(|[first, _]| first == y) => x.arg(1),
         Op::Sub if x.constant() == Some(mask) => !y,
         Op::Add if expr.ty == Type::I64 => return multiply_add(x, y).or_else(|| multiply_add(y, x)),
+        // A promise not to wrap is worth more, since it lets a constant out of an extended index.
+        Op::Add if expr.flags.is_empty() => return address::nearby_sum(x, y).or_else(|| address::nearby_sum(y, x)),
         _ => return None,
     })
 }
@@ -142,10 +144,18 @@ fn negation(value: Node<'_>) -> Option<Node<'_>> {
     value.of(Op::Sub).filter(|[zero, _]| zero.constant() == Some(0)).map(|[_, x]| x)
 }
 
-fn multiply_add<'a>(product: Node<'a>, addend: Node<'a>) -> Option<Node<'a>> {
+fn multiply_add<'a>(value: Node<'a>, addend: Node<'a>) -> Option<Node<'a>> {
+    // The product of two pairs of dwords is that of the low ones, with more added to its upper half.
+    let halves = value.of(Op::Bitcast).and_then(|[vector]| vector.of(Op::BuildVector));
+    let (product, upper) = match halves.and_then(|[low, high]| Some((low.source(), high.of(Op::Add)?))) {
+        Some(((product, 0), [own, upper])) if own.source() == (product, 32) => (product, Some(upper)),
+        _ => (value, None),
+    };
     let op @ Op::Intrinsic(Intrinsic::MadU64U32 | Intrinsic::MadI64I32) = product.op() else { return None };
     let [x, y, zero] = product.of(op)?;
-    (zero.constant() == Some(0) && product.has_one_use()).then(|| product.b.emit(op, Type::I64, &[x, y, addend]))
+    let sum =
+        (zero.constant() == Some(0) && value.has_one_use()).then(|| value.b.emit(op, Type::I64, &[x, y, addend]))?;
+    Some(upper.map_or(sum, |upper| sum.lo().below(sum.hi() + upper)))
 }
 
 fn with_constant<'a>(expr: Expr<'a, '_>, x: Node<'a>, constant: u64) -> Option<Node<'a>> {
@@ -158,6 +168,12 @@ fn with_constant<'a>(expr: Expr<'a, '_>, x: Node<'a>, constant: u64) -> Option<N
         Op::Mul if constant.is_power_of_two() => {
             let flags = if constant > ty.mask() >> 1 { flags - Flags::NSW } else { flags };
             b.flagged(Op::Shl, ty, &[x, x.like(constant.trailing_zeros())], flags)
+        }
+        Op::Mul
+            if b.stage == Stage::Late
+                && let Some((base, distance)) = address::nearby_multiple(op, x, expr.args[1]) =>
+        {
+            base + distance
         }
         Op::Sub => {
             let flags = if constant == ty.mask() / 2 + 1 { Flags::empty() } else { flags & Flags::NSW };
@@ -237,7 +253,8 @@ fn shift(op: Op, x: Node<'_>, amount: u32, stated: u64) -> Option<Node<'_>> {
         _ if ty != Type::I64 => return None,
         Op::Shl if amount >= 32 => x.b.i32(0).below(x.lo() << (amount - 32)),
         Op::LShr if amount >= 32 => (x.hi() >> (amount - 32)).zext(ty),
-        Op::AShr if amount >= 32 => x.hi().ashr(amount - 32).below(x.hi().sign()),
+        Op::AShr if amount == 32 => x.hi().sext(ty),
+        Op::AShr if amount > 32 => x.hi().ashr(amount - 32).below(x.hi().sign()),
         Op::Shl if x.op() == Op::ZExt && x.unsigned_width() + amount <= 32 => (x.lo() << amount).zext(ty),
         Op::LShr if x.unsigned_width() <= 32 => (x.lo() >> amount).zext(ty),
         _ => return None,
@@ -327,6 +344,7 @@ fn select<'a>(expr: Expr<'a, '_>, condition: Node<'a>, x: Node<'a>, y: Node<'a>)
         {
             condition.select(x, chosen)
         }
+        _ if expr.ty.is_float() => return fold_float::extremum(expr, condition, x, y),
         _ => return extremum(condition, x, y),
     })
 }
@@ -334,11 +352,26 @@ fn select<'a>(expr: Expr<'a, '_>, condition: Node<'a>, x: Node<'a>, y: Node<'a>)
 /// A selection of the smaller or larger of the two values that are compared.
 fn extremum<'a>(condition: Node<'a>, x: Node<'a>, y: Node<'a>) -> Option<Node<'a>> {
     use IntPredicate::*;
-    let Op::ICmp(predicate) = condition.op() else { return None };
-    let predicate = match [condition.arg(0), condition.arg(1)] {
-        _ if !matches!(x.ty(), Type::I32 | Type::I16 | Type::I8) => return None,
-        compared if compared == [x, y] => predicate,
-        compared if compared == [y, x] => predicate.swapped(),
+    let predicate = match condition.op() {
+        Op::ICmp(predicate) if matches!(x.ty().kind, Kind::Int(2..=32)) && !x.ty().is_vector() => predicate,
+        _ => return None,
+    };
+    let (p, q) = (condition.arg(0), condition.arg(1));
+    // A narrow comparison has been widened, and one with a constant made strict.
+    let widened = |value: Node<'a>| match p.width() {
+        width if width <= value.width() => value,
+        _ => value.resize(if predicate.is_signed() { Op::SExt } else { Op::ZExt }, p.ty()),
+    };
+    let is_bound = |value: Node<'a>| {
+        let step = if matches!(predicate, Ugt | Sgt) { 1 } else { -i64::from(matches!(predicate, Ult | Slt)) };
+        value == q
+            || value.ty() == q.ty()
+                && value.signed_constant().zip(q.signed_constant()).is_some_and(|(a, b)| a - b == step)
+    };
+    let predicate = match [x, y].map(widened) {
+        _ if p.width() > 32 => return None,
+        [x, y] if x == p && is_bound(y) => predicate,
+        [x, y] if y == p && is_bound(x) => predicate.swapped(),
         _ => return None,
     };
     Some(match predicate {

@@ -120,3 +120,23 @@ fn negated<'a>(expr: Expr<'a, '_>, x: Node<'a>) -> Option<Node<'a>> {
         _ => return None,
     })
 }
+
+/// A selection of the smaller or larger of two numbers, where NaNs and the sign of zero do not matter.
+pub fn extremum<'a>(expr: Expr<'a, '_>, condition: Node<'a>, x: Node<'a>, y: Node<'a>) -> Option<Node<'a>> {
+    use FloatPredicate::*;
+    let Op::FCmp(predicate) = condition.op() else { return None };
+    // With the promise on the selection alone, the operand that it does not choose might be a NaN.
+    let is_free = expr.allows(Flags::NSZ) && (condition.flags() | expr.b.cx.fast_math).contains(Flags::NNAN);
+    let predicate = match [condition.arg(0), condition.arg(1)] {
+        _ if !is_free => return None,
+        compared if compared == [x, y] => predicate,
+        compared if compared == [y, x] => predicate.swapped(),
+        _ => return None,
+    };
+    let op = match predicate {
+        Olt | Ole | Ult | Ule => Op::MinNum,
+        Ogt | Oge | Ugt | Uge => Op::MaxNum,
+        _ => return None,
+    };
+    Some(expr.b.flagged(op, expr.ty, &[x, y], Flags::NNAN))
+}

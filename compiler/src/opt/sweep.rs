@@ -9,7 +9,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 
-use super::demand::{demanded_bits, is_partly_read, live_uses, simplify_partial};
+use super::demand::{Usage, is_partly_read, simplify_partial};
 use super::known::Facts;
 use super::numbering::Numbering;
 use super::{Builder, Context, Expr, Node, Nodes, Stage, register_parts};
@@ -62,8 +62,7 @@ pub fn sweep(
     lowering: &Lowering,
 ) -> Result<bool> {
     let dominators = Dominators::new(function);
-    let uses = live_uses(function);
-    let demanded = demanded_bits(function, dominators.order(), &uses);
+    let Usage { counts: uses, bits: demanded } = Usage::new(function, &dominators);
     let has_new_phis = |&block: &Block| function.phis(block).iter().any(|&phi| !function[phi].settled);
     let uniformity = function.layout.iter().any(has_new_phis).then(|| Uniformity::new(function));
     let insts = function.blocks.values_mut().map(|block| take(&mut block.insts)).collect();

@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::Parser;
@@ -282,8 +282,13 @@ impl<'a> Parser<'a> {
         self.expect(b',')?;
         self.successor()?;
         self.expect(b'[')?;
+        let mut seen = FxHashSet::default();
         while !self.eat(b']') {
-            args.push(self.value_of_stated(ty)?);
+            let (token, case) = (self.token, self.value_of_stated(ty)?);
+            if ty.bits() <= 64 && !self.function.constant(case).is_some_and(|number| seen.insert(number)) {
+                return Err(self.error(token, "each case of a switch must be a different constant"));
+            }
+            args.push(case);
             self.expect(b',')?;
             self.successor()?;
         }

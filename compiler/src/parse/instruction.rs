@@ -67,7 +67,7 @@ fn shape(word: &[u8]) -> Option<Shape> {
 fn flag(word: &[u8]) -> Option<Flags> {
     Some(match word {
         b"nuw" => Flags::NUW,
-        b"nsw" => Flags::NSW,
+        b"nsw" | b"nneg" => Flags::NSW,
         b"exact" => Flags::EXACT,
         b"disjoint" => Flags::DISJOINT,
         b"inbounds" => Flags::INBOUNDS,
@@ -79,7 +79,7 @@ fn flag(word: &[u8]) -> Option<Flags> {
         b"afn" => Flags::AFN,
         b"reassoc" => Flags::REASSOC,
         b"fast" => Flags::FAST,
-        b"nneg" | b"samesign" | b"nusw" => Flags::empty(),
+        b"samesign" | b"nusw" => Flags::empty(),
         _ => return None,
     })
 }
