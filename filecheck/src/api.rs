@@ -80,7 +80,7 @@ impl Options {
         let command_line = CommandLine::new(self).map_err(|message| refuse(FailureKind::Malformed, message))?;
         let mut reader = Reader::new(self.strict_whitespace);
         let [file, input] = [(CHECKS_NAME, checks), (INPUT_NAME, input)]
-            .map(|(name, mut text)| Source::new(name, reader.read(&mut text).expect("reading memory cannot fail")));
+            .map(|(name, mut text)| Source::new(name, reader.read(&mut text).expect("there is memory for a copy")));
         let mut problems = Vec::new();
         let plan = Plan::new(self, &command_line, &file, &mut problems).filter(|_| problems.is_empty());
         let plan = plan.ok_or_else(|| Error::before_matching(FailureKind::Malformed, &problems))?;

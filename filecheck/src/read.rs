@@ -36,10 +36,10 @@ impl Reader {
         let (mut text, strict) = (Vec::new(), self.strict_whitespace);
         // What becomes of a byte depends on the next, so the last one waits.
         let last = self.pump(stream, |chunk| {
-            canonicalise(chunk, chunk.len() - 1, strict, &mut text);
-            chunk.len() - 1
+            canonicalise(chunk, chunk.len() - 1, strict, &mut text)?;
+            Ok(chunk.len() - 1)
         })?;
-        canonicalise(last, last.len(), strict, &mut text);
+        canonicalise(last, last.len(), strict, &mut text)?;
         Ok(text)
     }
 
@@ -48,15 +48,19 @@ impl Reader {
         let mut sieve = Sieve::new(words, self.strict_whitespace);
         let last = self.pump(stream, |chunk| {
             let whole_lines = memchr::memrchr(b'\n', chunk).map_or(0, |at| at + 1);
-            sieve.pour(&chunk[..whole_lines]);
-            whole_lines
+            sieve.pour(&chunk[..whole_lines])?;
+            Ok(whole_lines)
         })?;
-        sieve.pour(last);
+        sieve.pour(last)?;
         Ok(sieve.kept)
     }
 
     /// Offers each bufferful to `consume`, which says how much it took. Gives what is left at the end.
-    fn pump(&mut self, stream: &mut dyn Read, mut consume: impl FnMut(&[u8]) -> usize) -> io::Result<&[u8]> {
+    fn pump(
+        &mut self,
+        stream: &mut dyn Read,
+        mut consume: impl FnMut(&[u8]) -> io::Result<usize>,
+    ) -> io::Result<&[u8]> {
         let (mut filled, mut passed) = (0, 0);
         loop {
             match stream.read(&mut self.buffer[filled..]) {
@@ -69,12 +73,13 @@ impl Reader {
                 self.was_utf16 = matches!(self.buffer[..filled], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
             }
             if filled == self.buffer.len() {
-                let taken = consume(&self.buffer);
+                let taken = consume(&self.buffer)?;
                 self.buffer.copy_within(taken.., 0);
                 filled -= taken;
                 passed += taken;
                 let wanted = if passed > BUFFER { BUFFER } else { SMALL_BUFFER };
-                self.buffer.resize(self.buffer.len().max(wanted).max(2 * filled), 0);
+                let more = wanted.max(2 * filled).saturating_sub(self.buffer.len());
+                pad(&mut self.buffer, more, 0)?;
             }
         }
     }
@@ -96,7 +101,7 @@ impl<'a> Sieve<'a> {
         Self { words, stems, strict_whitespace, kept: Vec::new() }
     }
 
-    fn pour(&mut self, lines: &[u8]) {
+    fn pour(&mut self, lines: &[u8]) -> io::Result<()> {
         let is_whole = |word: &str, at: usize| {
             lines.get(at + word.len()).is_some_and(|next| !next.is_ascii_alphanumeric())
                 && starts_with_word(&lines[at..], word)
@@ -122,17 +127,25 @@ impl<'a> Sieve<'a> {
             }
             let start = lines[done..found].iter().rposition(|&byte| byte == b'\n').map_or(done, |at| done + at + 1);
             if start > done {
-                self.kept.resize(self.kept.len() + count_newlines(&lines[done..start]), b'\n');
+                pad(&mut self.kept, count_newlines(&lines[done..start]), b'\n')?;
             }
             done = memchr::memchr(b'\n', &lines[found..]).map_or(lines.len(), |at| found + at + 1);
-            canonicalise(&lines[start..], done - start, self.strict_whitespace, &mut self.kept);
+            canonicalise(&lines[start..], done - start, self.strict_whitespace, &mut self.kept)?;
         }
+        Ok(())
     }
 }
 
+/// A stream may be endless, so here a lack of memory is an error like any other.
+fn pad(bytes: &mut Vec<u8>, count: usize, byte: u8) -> io::Result<()> {
+    bytes.try_reserve(count)?;
+    bytes.resize(bytes.len() + count, byte);
+    Ok(())
+}
+
 /// Appends the canonical form of the first `length` bytes of `text`. The rest is only looked at.
-fn canonicalise(text: &[u8], length: usize, strict: bool, out: &mut Vec<u8>) {
-    out.reserve(length + LANES);
+fn canonicalise(text: &[u8], length: usize, strict: bool, out: &mut Vec<u8>) -> io::Result<()> {
+    out.try_reserve(length + LANES)?;
     let mut at = 0;
     while at < length {
         let (kept, dropped) = match text[at..].first_chunk() {
@@ -149,6 +162,7 @@ fn canonicalise(text: &[u8], length: usize, strict: bool, out: &mut Vec<u8>) {
         out.truncate(end + before.min(length - at));
         at += before + (dropped >> before).trailing_ones() as usize;
     }
+    Ok(())
 }
 
 /// The first [`LANES`] bytes with tabs made spaces, and a bit for each of them that is to be dropped.
