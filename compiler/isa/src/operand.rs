@@ -171,8 +171,8 @@ impl OperandInfo {
 
     /// The size of its register on `target`.
     pub fn size(&self, target: &Target) -> u8 {
-        // Only gfx8 has unpacked data, and there only data and lane masks have two sizes.
-        let is_buffer_data = self.ty != ValueType::Mask && target.generation() < crate::Generation::Gfx11;
+        // Buffer data grows when it is unpacked. In wave64 a lane mask grows, and a matrix shrinks.
+        let is_buffer_data = self.ty != ValueType::Mask && self.other_dwords > self.dwords;
         let is_other = target.has(if is_buffer_data { Feature::UnpackedD16 } else { Feature::Wave64 });
         if is_other { self.other_dwords } else { self.dwords }
     }
