@@ -24,16 +24,21 @@ impl Usage {
     /// What the function itself needs.
     pub fn of(function: &mir::Function) -> Usage {
         let (stack, dynamic_stack) = (function.frame.bytes, function.frame.is_dynamic);
-        let flat_scratch = function.abi.get(crate::abi::Input::FlatScratchInit).is_some();
-        let mut usage = Usage { stack, dynamic_stack, flat_scratch, ..Usage::default() };
-        let operands = function.insts().flat_map(|inst| &inst.operands);
-        operands.filter_map(|operand| operand.reg()?.physical()).for_each(|reg| usage.add(reg));
+        let mut usage = Usage { stack, dynamic_stack, ..Usage::default() };
+        for inst in function.insts() {
+            for operand in &inst.operands {
+                if let mir::Operand::Reg(mir::Reg::Physical(reg), _) = *operand {
+                    usage.add(reg);
+                }
+            }
+        }
         if function.frame.has_calls || !function.convention.is_entry() {
             usage.add(crate::abi::RETURN_ADDRESS);
         }
         usage
     }
 
+    #[inline]
     fn add(&mut self, reg: Reg) {
         let end = u32::from(reg.index()) + u32::from(reg.size);
         match reg.unit {

@@ -141,8 +141,8 @@ fn end_dead_ranges(function: &mut Function, loops: &Loops<Block>) {
             dead_ends.extend(ends.map(|&end| (end, vreg)));
         }
     }
-    dead_ends.sort_unstable();
-    dead_ends.dedup();
+    let mut seen = FxHashSet::default();
+    dead_ends.retain(|&end| seen.insert(end));
     for (block, vreg) in dead_ends {
         let undefine = Inst::new(Pseudo::ImplicitDef, &[Operand::def(function.whole(vreg))]);
         let data = &mut function.blocks[block];

@@ -32,7 +32,7 @@ pub fn run(function: &mut Function, target: &Target) {
                     insts.as_slice().iter().take_while(|next| is_call && next.copied().is_some_and(is_physical));
                 let results = results.count();
                 let results = insts.by_ref().take(results).collect();
-                builder.wrap(inst, results, reads_scc[insts.len()]);
+                builder.wrap(inst, results, reads_scc[insts.len()], insts.as_slice().first());
             } else {
                 builder.push(inst);
             }
@@ -84,7 +84,7 @@ impl Builder<'_> {
         next
     }
 
-    fn wrap(&mut self, mut inst: Inst, results: Vec<Inst>, keeps_scc: bool) {
+    fn wrap(&mut self, mut inst: Inst, results: Vec<Inst>, keeps_scc: bool, next: Option<&Inst>) {
         let before = &mut self.function.blocks[self.block].insts;
         let sets_argument = |setup: &mut Inst| {
             inst.is(Pseudo::Call)
@@ -96,7 +96,8 @@ impl Builder<'_> {
         let (target, mask) = (self.target, Class::lane_mask(self.target));
         let select = |dst| Inst::new(Opcode::S_CSELECT_B32, &[dst, Operand::Imm(1), Operand::Imm(0)]);
         let scc = keeps_scc.then(|| self.define(Class::scalar(1), select));
-        let all = self.define(mask, |dst| Inst::new(Pseudo::Copy, &[dst, target.exec().into()]));
+        let all = self
+            .define(mask, |dst| on_masks(target, [Opcode::S_MOV_B32, Opcode::S_MOV_B64], &[dst, target.exec().into()]));
         let header = self.start_block();
         let mut same = None;
         for index in 0..inst.operands.len() {
@@ -113,7 +114,9 @@ impl Builder<'_> {
         self.push(Inst::new(Pseudo::Waterfall, &[waiting.into(), Operand::Block(header)]));
         self.function.blocks[body].successors.push(header);
         self.start_block();
-        self.push(Inst::copy(target.exec(), all));
+        if !next.is_some_and(|next| next.is(Opcode::S_ENDPGM)) {
+            self.push(Inst::copy(target.exec(), all));
+        }
         if let Some(scc) = scc {
             self.push(Inst::new(Opcode::S_CMP_LG_U32, &[scc.into(), Operand::Imm(0)]));
         }

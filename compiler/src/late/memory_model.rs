@@ -212,8 +212,8 @@ impl Expander<'_> {
         let (ordering, is_fence) = (access.how.ordering, inst.is(Pseudo::Fence));
         let is_cached = Class::of(inst, self.target).intersects(Class::VMEM);
         if ordering == Ordering::NotAtomic {
-            return if is_cached && access.loads != access.stores {
-                self.expand_plain(at, inst, access)
+            return if access.loads != access.stores {
+                self.expand_plain(at, inst, access, is_cached)
             };
         }
         let Some(sync) = self.synchronisation(access, is_fence).filter(|_| ordering != Ordering::Unordered) else {
@@ -245,23 +245,26 @@ impl Expander<'_> {
         }
     }
 
-    fn expand_plain(&mut self, at: usize, inst: &mut Inst, access: &Access) {
+    fn expand_plain(&mut self, at: usize, inst: &mut Inst, access: &Access, is_cached: bool) {
         let (marks, side) = (access.how.flags, usize::from(access.stores));
         let (is_volatile, is_gfx12) =
             (marks.contains(AccessFlags::VOLATILE), self.target.generation() >= Generation::Gfx12);
-        if is_gfx12 && marks.contains(AccessFlags::LAST_USE) && access.loads {
-            LAST_USE.apply(inst);
-        } else if marks.contains(AccessFlags::NONTEMPORAL) && (is_gfx12 || !is_volatile) {
-            self.model.nontemporal[side].apply(inst);
+        if is_cached {
+            if is_gfx12 && marks.contains(AccessFlags::LAST_USE) && access.loads {
+                LAST_USE.apply(inst);
+            } else if marks.contains(AccessFlags::NONTEMPORAL) && (is_gfx12 || !is_volatile) {
+                self.model.nontemporal[side].apply(inst);
+            }
+            if is_volatile {
+                self.model.volatile[side].apply(inst);
+            }
         }
-        if is_volatile {
-            self.model.volatile[side].apply(inst);
-        }
-        if access.stores && inst.mods.scope == SCOPE_SYS.scope {
+        if access.stores && (inst.mods.scope == SCOPE_SYS.scope || is_gfx12 && is_volatile) {
             let counters = [Counter::Load, Counter::Sample, Counter::Bvh, Counter::Scalar, Counter::Store];
             self.additions.extend(counters.map(|counter| (at, request(counter))));
         }
-        if is_volatile && matches!(access.space, AddressSpace::FLAT | AddressSpace::GLOBAL | AddressSpace::PRIVATE) {
+        let is_ordered = matches!(access.space, AddressSpace::FLAT | AddressSpace::GLOBAL | AddressSpace::PRIVATE);
+        if is_volatile && is_cached && is_ordered {
             // Volatile accesses become visible in program order.
             let global = Memories::GLOBAL;
             let sync = Synchronisation { reach: Reach::System, accessed: global, ordered: global, is_across: false };

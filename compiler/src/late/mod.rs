@@ -12,6 +12,7 @@ mod dual;
 mod facts;
 mod hazards;
 mod loops;
+mod m0;
 mod memory_model;
 mod reorder;
 mod sets;
@@ -31,6 +32,7 @@ pub fn run(pipeline: &mut Pipeline<'_>, function: &mut Function) -> Result<()> {
         run(function, target, forest);
         pipeline.after(name, function)
     };
+    pass("reuse-m0", function, &forest, m0::run)?;
     pass("reorder", function, &forest, |function, target, _| reorder::run(function, target))?;
     pass("align-loops", function, &forest, loops::align)?;
     pass("dual-issue", function, &forest, |function, target, _| dual::run(function, target))?;

@@ -183,7 +183,7 @@ impl Selector<'_> {
         match self.get(base) {
             Src::Imm(..) | Src::Undef(_) => None,
             _ if self.uniformity.is_divergent(base) => None,
-            base => address(imm(0), base, offset),
+            base => address(Src::Reg(self.vgpr(imm(0))), base, offset),
         }
     }
 

@@ -107,11 +107,19 @@ impl Selector<'_> {
 
     pub fn buffer_address(&mut self, resource: Value, index: Option<Value>, offset: Src, scalar: Src) -> Address {
         let (index, offset) = (index.map(|index| self.get(index)), Some(offset).filter(|&offset| offset != imm(0)));
-        let is_early = |offset: &Src| index.is_some() || offset.constant().is_some();
-        let offset = offset.map(|offset| if is_early(&offset) { Src::Reg(self.vgpr(offset)) } else { offset });
+        let offset =
+            offset.map(|offset| if offset.constant().is_some() { Src::Reg(self.vgpr(offset)) } else { offset });
         let parts: Dwords = index.into_iter().chain(offset).collect();
         let mut address = Address::new(Path::Buffer, (!parts.is_empty()).then(|| self.join(&parts)), Some(scalar), 0);
-        address.resource = Some(self.get(resource));
+        // A resource's constants are made from the top, as in `llc`.
+        let resource = self.get(resource);
+        let mut dwords = self.dwords(resource);
+        if self.is_scalar(resource) && matches!(resource, Src::Pieces { .. }) {
+            for dword in dwords.iter_mut().rev().filter(|dword| dword.constant().is_some()) {
+                *dword = Src::Reg(self.sgpr(*dword));
+            }
+        }
+        address.resource = Some(self.join(&dwords));
         address.flags.set(Flags::IDXEN, index.is_some());
         address.flags.set(Flags::OFFEN, offset.is_some());
         address

@@ -64,7 +64,13 @@ impl Selector<'_> {
             (Path::Buffer, offset) => self.scalar_offset(offset.unwrap_or(imm(0)), &mut inst),
             (_, base) => base.map_or(Operand::Off, |base| self.sgpr(base).into()),
         };
-        let early = address.vector.filter(|_| address.path == Path::Ds).map(|src| Src::Reg(self.vgpr(src)));
+        // Constants come before copies, as in `llc`.
+        let is_early = |src: &Src| match address.path {
+            Path::Ds => src.constant().is_some() || data.inputs.iter().all(|input| input.constant().is_none()),
+            Path::Flat => true,
+            _ => src.constant().is_some(),
+        };
+        let early = address.vector.filter(is_early).map(|src| Src::Reg(self.vgpr(src)));
         let inputs: SmallVec<[Reg; 2]> = data.inputs.iter().map(|&src| self.vgpr(src)).collect();
         let vector = early.or(address.vector).map_or(Operand::Off, |src| self.vgpr(src).into());
         let mut tied = data.initial.filter(|&src| src != Src::Undef(1)).map(|src| self.vgpr(src));

@@ -1,6 +1,6 @@
 //! Loads on the scalar unit, which serve a whole wave at once but go through a cache that stores do not update.
 
-use isa::{Generation, Opcode, Setting};
+use isa::{Flags, Generation, Opcode, Setting};
 
 use super::address::Sum;
 use super::value::Dwords;
@@ -129,6 +129,9 @@ impl Selector<'_> {
         let flags = if may_replay && is_split { RegFlags::DEF | RegFlags::EARLY_CLOBBER } else { RegFlags::DEF };
         let mut inst = Inst::new(opcode, &[Operand::Reg(result, flags), base.into(), operand]);
         inst.mods.offset = offset as i32;
+        inst.mods
+            .flags
+            .set(Flags::BOTH_OFFSETS, place.register.is_some() && self.target.generation() >= Generation::Gfx9);
         self.push_access(inst, access);
         Src::Reg(result)
     }
