@@ -105,6 +105,13 @@ impl<'a> Machine<'a> {
         let (cpu, line) = options.cpu.as_deref().map(|cpu| (cpu, 0)).or(named).unwrap_or(generic);
         let target = Target::new(cpu, &options.features).map_err(|error| Diagnostic::new(line, error.to_string()))?;
 
+        if options.output == Output::Loadable && (triple.os != Os::Hsa || cpu == generic.0) {
+            return Err(Diagnostic::new(
+                0,
+                "a loadable code object needs a processor and the triple amdgcn-amd-amdhsa",
+            ));
+        }
+
         let flag = module.code_object_version.map(|version| version / 100);
         let version = options.code_object_version.map(u32::from).or(flag).unwrap_or(6);
         if !(4..=6).contains(&version) {

@@ -1,8 +1,10 @@
 //! `amdgpu-llc`: `llc`'s command line over [`compile`].
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use clap::CommandFactory;
 use clap::builder::BoolishValueParser;
 use isa::Target;
 use tool::Context;
@@ -82,6 +84,9 @@ pub fn command() -> clap::Command {
 
 /// Runs the program.
 pub fn run(cx: &mut Context<'_>) -> u8 {
+    if let Some(flag) = unknown_flag(cx.args) {
+        return cx.fail(1, format_args!("amdgpu-llc: error: unknown flag '{}'; -help lists the flags", flag.display()));
+    }
     let flags = match tool::parse_flags::<Flags>(cx) {
         Ok(flags) => flags,
         Err(status) => return status,
@@ -94,6 +99,15 @@ pub fn run(cx: &mut Context<'_>) -> u8 {
             1
         }
     }
+}
+
+/// One of `llc`'s flags that we lack. clap would read `-opaque-pointers` as `-o paque-pointers`.
+fn unknown_flag(args: &[OsString]) -> Option<OsString> {
+    let is_unknown = |pair: &&[OsString]| {
+        matches!(pair[1].as_encoded_bytes(), [b'-', b'a'..=b'z', b'a'..=b'z' | b'-', ..]) && pair[0] != "--mattr"
+    };
+    let args = tool::with_double_dashes(&Flags::command(), args);
+    args.windows(2).take_while(|pair| pair[1] != "--").find(is_unknown).map(|pair| pair[1].clone())
 }
 
 impl Flags {
@@ -112,7 +126,12 @@ impl Flags {
         let describe =
             |errors: Vec<Diagnostic>| errors.iter().map(|error| self.describe(error, &source)).collect::<String>();
         let bytes = compiled.result.map_err(describe)?;
-        if self.filetype == FileType::Null { Ok(()) } else { write(cx, &self.destination()?, &bytes) }
+        for pass in self.print_after.iter().filter(|&pass| pass != "all") {
+            if !compiled.dump.contains(&format!("*** After {pass} ***")) {
+                let _ = writeln!(cx.stderr, "amdgpu-llc: warning: no pass called '{pass}' ran; try -print-after-all");
+            }
+        }
+        if self.filetype == FileType::Null { Ok(()) } else { write(cx, &self.destination(cx)?, &bytes) }
     }
 
     fn options(&self) -> Options {
@@ -133,14 +152,18 @@ impl Flags {
         }
     }
 
-    fn destination(&self) -> Result<PathBuf, String> {
+    fn destination(&self, cx: &Context<'_>) -> Result<PathBuf, String> {
         let extension = match self.filetype {
             FileType::Asm | FileType::Null => "s",
             FileType::Obj => "o",
             FileType::Hsaco => "hsaco",
         };
+        let is_input = |path: &Path| {
+            let real = |path| cx.path(path).canonicalize().ok();
+            path.file_name() == self.input.file_name() && real(path).is_some_and(|path| Some(path) == real(&self.input))
+        };
         match &self.output {
-            Some(path) if *path == self.input && path != Path::new("-") => {
+            Some(path) if path != Path::new("-") && is_input(path) => {
                 Err(format!("amdgpu-llc: error: '{}' is both the input and the output\n", path.display()))
             }
             Some(path) => Ok(path.clone()),

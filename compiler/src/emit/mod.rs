@@ -79,6 +79,9 @@ impl<'a> Unit<'a> {
 
     /// `has_listings` says whether the functions were compiled with theirs.
     pub fn write(&self, output: Output, has_listings: bool) -> Result<Vec<u8>> {
+        if output != Output::Assembly {
+            self.check_size()?;
+        }
         let object = || if has_listings { inline_asm::assemble(self) } else { Ok(object::build(self)) };
         match output {
             Output::Assembly => Ok(listing::print(self).0.into_bytes()),
@@ -88,6 +91,21 @@ impl<'a> Unit<'a> {
                 Diagnostic::new(symbol.map_or(0, |symbol| symbol.line), format!("{error} in a loadable code object"))
             }),
         }
+    }
+
+    /// An object is made in memory, and a line of IR can ask for any amount of zeros or padding.
+    fn check_size(&self) -> Result<()> {
+        let stored = self.variables().filter(|(.., (_, kind))| *kind != SectionKind::Zeroed);
+        let functions = self.programs.iter().map(|program| (&self.module.symbols[program.code.source.symbol], 0));
+        let mut total = 0u64;
+        for (symbol, size) in stored.map(|(symbol, variable, _)| (symbol, variable.size)).chain(functions) {
+            total = total.saturating_add(size).saturating_add(symbol.align.into());
+            if total > LARGEST_DATA {
+                let message = format!("'{}' takes the object's data past the limit of 256 MiB", symbol.name);
+                return Err(Diagnostic::new(symbol.line, message));
+            }
+        }
+        Ok(())
     }
 
     /// The triple and the processor, as the runtime checks them.
@@ -126,6 +144,9 @@ impl<'a> Unit<'a> {
         aliases.map(|(alias, data)| (data, &symbols[usage::resolve(self.module, alias)]))
     }
 }
+
+/// The most bytes of variables and padding in an object.
+const LARGEST_DATA: u64 = 256 << 20;
 
 /// The word that fills gaps in code, on every generation.
 const S_NOP: u32 = 0xbf80_0000;

@@ -1,3 +1,3 @@
-fn main() -> std::process::ExitCode {
-    tool::main(compiler::llc::run)
-}
+#![cfg_attr(all(target_os = "linux", target_env = "gnu"), no_main)]
+
+tool::lean_main!(compiler::llc::run);

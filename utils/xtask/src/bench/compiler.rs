@@ -23,6 +23,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     for file in &files {
         PROCESSORS.iter().try_for_each(|cpu| race(bench, file, cpu, 7, true).map(drop))?;
     }
+    library(bench)?;
     [("one-block", false), ("many-blocks", true)]
         .into_iter()
         .try_for_each(|(name, branches)| scale(bench, name, branches))
@@ -34,6 +35,18 @@ fn race(bench: &Bench, file: &Path, cpu: &str, rounds: usize, with_reference: bo
         |program| Call::new(program, ["-mtriple=amdgcn-amd-amdhsa", &mcpu, "-filetype=obj", &input, "-o", "out.o"]);
     let label = format!("llc: {} {cpu}", file.file_stem().unwrap_or_default().display());
     bench.race(&label, rounds, &call("amdgpu-llc"), with_reference.then(|| call("llc")).as_ref())
+}
+
+/// The library in a program that calls it again and again.
+fn library(bench: &Bench) -> Result<()> {
+    let Some(caller) = bench.example("wavelit-compiler", "recompile")? else { return Ok(()) };
+    for (times, size, branches) in [(100, 200, false), (10, 2_000, false), (1, 100_000, false), (1, 100_000, true)] {
+        let file = bench.write("library.ll", kernel(size, branches))?;
+        let call = Call::new(&caller, [&times.to_string(), "gfx1100", &*file.to_string_lossy()]);
+        let blocks = if branches { ", branching" } else { "" };
+        bench.race(&format!("llc: library, {times} x {size} lines{blocks}"), 3, &call, None)?;
+    }
+    Ok(())
 }
 
 /// Time and memory must follow the size of the function.
