@@ -136,7 +136,13 @@ fn merge_pairs(function: &mut Function, insts: &mut Vec<Inst>, moved: &mut Moved
             }
             let mut pair = [(&insts[first], a), (other, b)];
             pair.sort_by_key(|(_, candidate)| candidate.offset);
+            // One base can serve several objects, so a store that the first load ignores may matter to the second.
+            let is_blocked = || {
+                let mut between = insts[first + 1..second].iter().filter_map(|inst| function.access(inst));
+                !b.access.stores && between.any(|access| access.stores && access.may_overlap(&b.access))
+            };
             if !taken.contains(&second)
+                && (a.access.object == b.access.object || !is_blocked())
                 && let Some(merged) = merge(function, pair, moved, target)
             {
                 let (at, gone) = if a.access.stores { (second, first) } else { (first, second) };

@@ -43,7 +43,8 @@ pub fn run(function: &mut Function, target: &Target) {
                 let Some(from) = feeder(earlier, inst.operands[1 + source]) else { continue };
                 let Some((whole, selector, signed)) = extraction(function, &earlier[from]) else { continue };
                 let extends = |inst: &Inst| {
-                    inst.opcode().is_some_and(|opcode| !opcode.info().operands()[1 + source].ty.is_float())
+                    let info = inst.opcode().and_then(|opcode| opcode.info().operands().get(1 + source));
+                    info.is_some_and(|info| !info.ty.is_float())
                 };
                 if (!signed || extends(inst)) && convert(function, inst, target) {
                     inst.operands[1 + source] = whole.into();

@@ -17,11 +17,12 @@ impl Selector<'_> {
     /// Emits a phi without inputs: each predecessor adds its own.
     pub fn phi(&mut self, value: Value) -> Src {
         let inst = self.def(value);
+        // A VGPR would be unset in the lanes that bring nothing, and the first of them may be read as the value of all.
+        let fills_lanes = || inst.args.iter().all(|&arg| self.def(arg).op != Op::Undef);
+        let stays_in_vgprs = || inst.args.iter().any(|&arg| self.is_in_vgprs(arg)) && fills_lanes();
         let class = match inst.ty {
             Type::I1 => Class::lane_mask(self.target),
-            ty if self.uniformity.is_divergent(value) || inst.args.iter().any(|&arg| self.is_in_vgprs(arg)) => {
-                Class::vector(ty.dwords() as u8)
-            }
+            ty if self.uniformity.is_divergent(value) || stays_in_vgprs() => Class::vector(ty.dwords() as u8),
             ty => Class::scalar(ty.dwords() as u8),
         };
         Src::Reg(self.define(class, Pseudo::Phi, &[]))
