@@ -21,6 +21,7 @@ const RELOCATION_RELATIVE64: RelocationType = RelocationType(13);
 
 /// A code object, laid out as in memory.
 pub struct CodeObject {
+    /// In the order of the metadata.
     pub kernels: Vec<Kernel>,
     pub(crate) image: Vec<u8>,
     pub(crate) writable: Range<usize>,
@@ -29,7 +30,9 @@ pub struct CodeObject {
     pub(crate) functions: Vec<(u64, String)>,
 }
 
+/// A kernel of a code object.
 pub struct Kernel {
+    /// The name that a launch gives.
     pub name: String,
     /// The explicit parameters, then the hidden ones.
     pub parameters: Vec<Parameter>,
@@ -42,9 +45,27 @@ pub struct Kernel {
     pub(crate) entry: u64,
 }
 
+impl Kernel {
+    /// The most work-items whose vector registers fit in one compute unit, as those of a group must.
+    pub fn room(&self) -> u32 {
+        let target = &self.target;
+        // The registers of one SIMD in units of a wave's width, and the SIMDs that a group may spread over.
+        let (file, simds) = match target.generation() {
+            Generation::Gfx9 => (if target.has(Feature::Gfx90aInsts) { 512 } else { 256 }, 4),
+            _ => (
+                if target.has(Feature::ExtraVgprs) { 1536 } else { 1024 } * 32 / target.wave_size(),
+                if self.descriptor.is_set(Field::WorkgroupProcessorMode) { 4 } else { 2 },
+            ),
+        };
+        file / self.descriptor.get(Field::NextFreeVgpr).max(1) * simds * target.wave_size()
+    }
+}
+
+/// One of a kernel's parameters, as its metadata describes it.
 pub struct Parameter {
     /// The metadata's `.value_kind`.
     pub kind: String,
+    /// In bytes.
     pub size: usize,
     pub(crate) offset: usize,
     /// The alignment of the LDS that a pointer to it is given.
@@ -65,6 +86,7 @@ impl From<object::Error> for Error {
 }
 
 impl CodeObject {
+    /// Reads a linked code object.
     pub fn load(bytes: &[u8]) -> Result<Self> {
         let elf = Elf::parse(bytes)?;
         let header = elf.elf_header();

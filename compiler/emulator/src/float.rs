@@ -6,15 +6,20 @@
 /// An IEEE 754 binary format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
+    /// 16 bits.
     Half,
+    /// The upper 16 bits of a single.
     BFloat,
+    /// 32 bits.
     Single,
+    /// 64 bits.
     Double,
 }
 
 const DOUBLE_FRACTION: u64 = (1 << 52) - 1;
 
 impl Format {
+    /// The width.
     pub const fn bits(self) -> u32 {
         match self {
             Self::Half | Self::BFloat => 16,
@@ -23,6 +28,7 @@ impl Format {
         }
     }
 
+    /// The bits after the binary point.
     pub const fn fraction_bits(self) -> u32 {
         match self {
             Self::Half => 10,

@@ -31,8 +31,11 @@ pub enum Argument {
 pub struct Launch {
     /// Needed when the code object has several kernels.
     pub kernel: Option<String>,
+    /// How many work-groups there are along each axis.
     pub groups: [u32; 3],
+    /// How many work-items each has along each axis.
     pub group_size: [u32; 3],
+    /// One for each parameter that is not hidden.
     pub arguments: Vec<Argument>,
     /// Bytes of LDS after the kernel's own, for an array whose size it leaves open.
     pub dynamic_lds: u32,
@@ -41,8 +44,10 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// The default of `instruction_limit`.
     pub const INSTRUCTION_LIMIT: u64 = 100_000_000;
 
+    /// A launch of the only kernel.
     pub fn new(groups: [u32; 3], group_size: [u32; 3], arguments: Vec<Argument>) -> Self {
         Self { kernel: None, groups, group_size, arguments, dynamic_lds: 0, instruction_limit: Self::INSTRUCTION_LIMIT }
     }
@@ -51,6 +56,9 @@ impl Launch {
         let items = self.group_size.iter().fold(1u32, |all, &size| all.saturating_mul(size));
         if items == 0 || items > kernel.largest_group {
             Err(format!("a group of {} has 1 to {} work-items, not {items}", kernel.name, kernel.largest_group))?;
+        }
+        if items > kernel.room() {
+            Err(format!("the VGPRs of {} leave room for {} work-items, not {items}", kernel.name, kernel.room()))?;
         }
         if let Some(required @ [x, y, z]) = kernel.required_group
             && required != self.group_size

@@ -9,16 +9,22 @@ const LARGEST_BUFFER: usize = 1 << 30;
 /// The type of a buffer's elements. The integers have this many bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Element {
+    /// `i8` to `i128`.
     Signed(usize),
+    /// `u8` to `u128`.
     Unsigned(usize),
+    /// `x8` to `x128`.
     Hexadecimal(usize),
+    /// `f16`, `bf16`, `f32` and `f64`.
     Float(Format),
 }
 
 /// An argument, and how to print it.
 #[derive(Clone, Debug)]
 pub struct TypedArgument {
+    /// The type that was named.
     pub element: Element,
+    /// What is passed.
     pub argument: Argument,
 }
 

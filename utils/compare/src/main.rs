@@ -1,5 +1,6 @@
 //! `cargo xtask compare`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -165,25 +166,24 @@ fn kernel_files(path: &Path) -> Result<Vec<PathBuf>> {
 fn check_random(flags: &Flags, optimiser: Option<&Reference>, compiler: &dyn Compiler) -> usize {
     let all = if flags.reference { Features::all() - Features::BEYOND_LLC } else { Features::all() };
     let (features, statements, trace) = (flags.features.unwrap_or(all), flags.statements, flags.trace);
-    let check = |seed, machine: &Machine| {
-        let mut program =
-            Program::generate(seed, &Options { features, statements, wave_size: machine.wave_size(), trace });
-        if let Some(optimiser) = optimiser {
-            program.ir = optimiser.optimise(&program.ir, machine)?;
-        }
-        let outcome = compiler.compile(&program.ir, machine).and_then(|code| program.check(&code));
+    let wave_sizes: BTreeSet<_> = flags.mcpu.iter().map(Machine::wave_size).collect();
+    let generate = |&seed: &u64| {
+        let program =
+            |&wave_size| (wave_size, Program::generate(seed, &Options { features, statements, wave_size, trace }));
+        Ok(wave_sizes.iter().map(program).collect::<BTreeMap<_, _>>())
+    };
+    let check = |seed, program: &Program, machine: &Machine| {
+        let ir = optimiser.map_or_else(|| Ok(program.ir.clone()), |llvm| llvm.optimise(&program.ir, machine))?;
+        let outcome = compiler.compile(&ir, machine).and_then(|code| program.check(&code));
         if let (Err(_), Some(folder)) = (&outcome, &flags.keep) {
-            program.save(folder, &format!("{seed}-{machine}")).context("cannot save the program")?;
+            program.save(&ir, folder, &format!("{seed}-{machine}")).context("cannot save the program")?;
         }
-        outcome.with_context(|| format!("{} lines", program.ir.lines().count()))
+        outcome.with_context(|| format!("{} lines", ir.lines().count()))
     };
     let seeds: Vec<_> = (0..flags.random).map(|n| flags.seed.wrapping_add(n)).collect();
-    let (_, failures) = check_all(
-        &seeds,
-        flags,
-        |_| Ok(()),
-        |&seed, (), machine| check(seed, machine).with_context(|| format!("seed {seed}")),
-    );
+    let (_, failures) = check_all(&seeds, flags, generate, |&seed, programs, machine| {
+        check(seed, &programs[&machine.wave_size()], machine).with_context(|| format!("seed {seed}"))
+    });
     let (count, name) = (flags.mcpu.len(), compiler.name());
     println!("{} random programs on {count} processors by {name}: {failures} failed", seeds.len());
     failures

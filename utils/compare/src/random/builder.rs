@@ -80,6 +80,15 @@ impl Builder {
         values.iter().map(|&value| format!("{} {}", value.ty, self.name(value))).collect::<Vec<_>>().join(", ")
     }
 
+    /// The same as parameters or arguments, with an attribute on the narrow integers.
+    pub fn passed(&self, values: &[Value], extension: &str) -> String {
+        let passed = |&value: &Value| {
+            let is_narrow = matches!(value.ty, Type { scalar: Scalar::Int(..32), lanes: 1 });
+            format!("{} {} {}", value.ty, if is_narrow { extension } else { "" }, self.name(value))
+        };
+        values.iter().map(passed).collect::<Vec<_>>().join(", ")
+    }
+
     /// Adds a line that does nothing on the host.
     pub fn line(&mut self, text: &str) {
         self.text[self.block].extend(["  ", text, "\n"]);

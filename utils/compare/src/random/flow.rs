@@ -6,7 +6,7 @@
 use super::generator::Generator;
 use super::host::Value;
 use super::plan::Features;
-use super::types::{BOOL, I32};
+use super::types::{BOOL, I32, I64, Type};
 
 /// Rounds multiply with depth.
 const DEEPEST_LOOP: usize = 3;
@@ -114,12 +114,17 @@ impl Generator<'_> {
 
     fn switch(&mut self, budget: usize) {
         self.wants_uniform = self.rng.u8(..3) == 0;
-        let on = self.index(8);
+        // Cases are dense, or spread over the whole of a type.
+        let ty = self.pick(&[I32, I32, I64, Type::int(8)]);
+        let factor = if self.rng.bool() { 1 } else { self.rng.u128(..) | 1 };
+        let index = self.index(8);
+        let index = self.code.resize("zext", index, ty.scalar);
+        let on = self.code.binary_with("mul", index, factor);
         let join = self.open_label();
         let arms = self.rng.usize(2..6);
         let mut blocks: Vec<_> = (0..arms).map(|_| self.open_label()).collect();
         blocks.iter_mut().for_each(|label| *label = self.edge_to(*label));
-        let values = self.rng.choose_multiple(0..8, arms - 1);
+        let values = self.rng.choose_multiple((0..8).map(|n| factor.wrapping_mul(n) & ty.scalar.mask()), arms - 1);
         self.code.switch(on, values.into_iter().zip(blocks[1..].iter().copied()).collect(), blocks[0]);
         for _ in 0..arms {
             self.close_label();

@@ -1,22 +1,14 @@
-//! The state of one function's generation: its variables, its statements and its calls.
-
-use std::rc::Rc;
+//! The state of one function's generation: its variables and its statements.
 
 use fastrand::Rng;
 
 use super::builder::Builder;
+use super::call::Callee;
 use super::flow::Label;
-use super::host::{Exit, Function, Value};
+use super::host::Value;
 use super::memory::{Column, Layout};
 use super::plan::{Features, Plan};
 use super::types::{I32, Scalar, Type};
-
-/// A function that others may call.
-pub struct Callee {
-    pub name: String,
-    pub results: Vec<Type>,
-    pub function: Rc<Function>,
-}
 
 /// What only a kernel has.
 #[derive(Clone, Copy)]
@@ -175,51 +167,9 @@ impl<'a> Generator<'a> {
         self.code.store(bits, address, stride.min(16));
     }
 
-    /// Ends the block with a return.
-    pub fn leave(&mut self) {
-        let types = self.results.clone().unwrap_or_default();
-        let results: Vec<_> = types.iter().map(|&ty| self.expression(ty, 1)).collect();
-        let text = match results[..] {
-            [] => "void".to_owned(),
-            [_] => self.code.typed(&results),
-            _ => results.iter().enumerate().fold(format!("{} poison", result_type(&types)), |so_far, (n, &field)| {
-                let name = self.code.new_value(I32).at;
-                self.code.line(&format!("%v{name} = insertvalue {so_far}, {}, {n}", self.code.typed(&[field])));
-                format!("{} %v{name}", result_type(&types))
-            }),
-        };
-        self.code.end(&format!("ret {text}"), Exit::Return(results));
+    /// The work-item's index in its group.
+    pub fn work_item(&mut self) -> Value {
+        let call = self.code.intrinsic(I32, "amdgcn.workitem.id.x", &[]);
+        self.code.define(I32, &call, |frame, _, result| frame.elements[result.at] = frame.item as u128)
     }
-
-    fn call(&mut self, ty: Type) -> Value {
-        let callee = &self.callees[self.rng.usize(..self.callees.len())];
-        let mut argument = |parameter: &Value| match parameter.ty.scalar {
-            Scalar::Pointer(_) => self.flat_region(),
-            _ => self.operand(parameter.ty, 0),
-        };
-        let arguments: Vec<_> = callee.function.parameters.iter().map(&mut argument).collect();
-        let results: Vec<_> = callee.results.iter().map(|&ty| self.code.new_value(ty)).collect();
-        let returned = if let [only] = results[..] { only } else { self.code.new_value(I32) }.at;
-        let returned_type = result_type(&callee.results);
-        let text = format!("%v{returned} = call {returned_type} @{}({})", callee.name, self.code.typed(&arguments));
-        let (function, places) = (Rc::clone(&callee.function), results.clone());
-        self.code.effect(&text, move |frame, memory| {
-            let entered = function.enter(frame.item, arguments.iter().flat_map(|&value| frame.get(value)).copied());
-            for (at, element) in places.iter().flat_map(|place| place.elements()).zip(function.call(entered, memory)) {
-                frame.elements[at] = element;
-            }
-        });
-        for (n, &result) in results.iter().enumerate().filter(|_| results.len() > 1) {
-            self.code.line(&format!("%v{} = extractvalue {returned_type} %v{returned}, {n}", result.at));
-            self.observe(result);
-        }
-        let result = self.pick(&results);
-        self.convert(result, ty)
-    }
-}
-
-/// The type of a function with these results.
-pub fn result_type(results: &[Type]) -> String {
-    let fields = results.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
-    if results.len() == 1 { fields } else { format!("{{ {fields} }}") }
 }

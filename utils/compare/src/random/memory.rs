@@ -9,6 +9,8 @@ use super::types::{BOOL, I32, I64, Scalar, Type};
 
 /// The bytes in each of a work-item's regions.
 pub const REGION: usize = 64;
+/// The most variables in LDS that hold regions.
+pub const LDS_REGIONS: usize = 3;
 const SHARED_CELLS: usize = COMMUTING.len() * 16;
 
 /// Where the host keeps the output buffer, the input buffer, LDS and the stacks.
@@ -83,12 +85,26 @@ impl Generator<'_> {
         })
     }
 
+    /// Moves what follows in the frame to about the end of an instruction's reach.
+    fn pad_frame(&mut self) {
+        let bytes = self.rng.usize(3900..4200);
+        let pad = self.allocate(&format!("[{bytes} x i8]"), 0);
+        self.code.line(&format!("store volatile i8 0, {}", self.code.typed(&[pad])));
+    }
+
     /// Gives the function its regions: on the stack, and for a kernel in the output buffer and LDS too.
     pub fn make_regions(&mut self) {
-        let mut fresh = vec![self.allocate(&format!("[{REGION} x i8]"), REGION)];
+        if self.rng.u8(..8) == 0 {
+            self.pad_frame();
+        }
+        let count = self.rng.usize(1..3);
+        let mut fresh: Vec<_> = (0..count).map(|_| self.allocate(&format!("[{REGION} x i8]"), REGION)).collect();
         if let Some(kernel) = self.kernel {
-            let lds = self.code.known(Type::of(Scalar::Pointer(3)), &[LDS as u128], "@regions".to_owned());
-            fresh.push(self.code.element(lds, kernel.item, REGION));
+            for n in 0..self.rng.usize(1..=LDS_REGIONS) {
+                let start = (LDS + n * self.plan.group_size * REGION) as u128;
+                let lds = self.code.known(Type::of(Scalar::Pointer(3)), &[start], format!("@regions{n}"));
+                fresh.push(self.code.element(lds, kernel.item, REGION));
+            }
             let global = self.global_region();
             self.regions.push(global);
         }
@@ -146,15 +162,19 @@ impl Generator<'_> {
     /// Loads and stores close to one or two addresses, which a compiler may merge and reorder where they do not overlap.
     fn access_neighbours(&mut self, ty: Type) -> Value {
         const SPAN: usize = 32;
-        let bases = [(); 2].map(|()| self.any_address(SPAN));
+        let mut base = || match self.rng.bool() {
+            true => self.any_address(SPAN),
+            false => (self.regions[self.rng.usize(..self.regions.len())], 16),
+        };
+        let (bases, restlessness) = ([base(), base()], self.pick(&[2, 5]));
         let mut sum = self.leaf(I64);
         let (mut cell, mut place, mut stores) = (I32, 0, false);
         for n in 0..self.rng.usize(2..10) {
-            if n == 0 || self.rng.u8(..4) == 0 {
+            if n == 0 || self.rng.u8(..restlessness) == 0 {
                 cell = Type::int(self.pick(&[8, 16, 32, 32, 32, 64]));
                 (place, stores) = (self.rng.usize(..SPAN / cell.bytes()) * cell.bytes(), self.rng.bool());
             }
-            let (base, align) = bases[usize::from(self.rng.u8(..6) == 0)];
+            let (base, align) = bases[usize::from(self.rng.u8(..restlessness) == 0)];
             let (address, align) = (self.code.offset(base, place), 1 << (align | place).trailing_zeros());
             if stores {
                 let value = self.operand(cell, 0);

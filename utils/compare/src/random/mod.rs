@@ -7,6 +7,7 @@
 mod array;
 mod atomic;
 mod builder;
+mod call;
 mod expression;
 mod flow;
 mod generator;
@@ -23,13 +24,14 @@ use std::fs;
 use std::path::Path;
 use std::rc::Rc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use emulator::{Argument, CodeObject, Launch};
 use fastrand::Rng;
 
-use generator::{Callee, Generator, Kernel};
+use call::Callee;
+use generator::{Generator, Kernel};
 use host::{Function, Value};
-use memory::{Column, INPUT, Layout, OUTPUT, REGION};
+use memory::{Column, INPUT, LDS_REGIONS, Layout, OUTPUT, REGION};
 pub use plan::Features;
 use plan::Plan;
 use types::{I32, Scalar, Type};
@@ -97,7 +99,10 @@ impl Program {
     /// Runs the program's code object, and describes the first wrong value.
     pub fn check(&self, code: &[u8]) -> Result<()> {
         let mut launch = self.launch.clone();
-        CodeObject::load(code)?.run(&mut launch)?;
+        let object = CodeObject::load(code)?;
+        let kernel = object.kernel(None)?;
+        ensure!(kernel.room() >= kernel.largest_group, "the kernel has too many VGPRs for its largest work-group");
+        object.run(&mut launch)?;
         let Argument::Buffer(output) = &launch.arguments[0] else { unreachable!("the first argument is the output") };
         let differs = |&at: &usize| output[at] != self.expected[at];
         // Values come before memory, as they say more about where the fault is.
@@ -114,8 +119,8 @@ impl Program {
         bail!("{} in work-item {item} is 0x{got}, not 0x{expected}", column.name)
     }
 
-    /// Writes `NAME.ll`, with a `LAUNCH:` line, and its input `NAME.in`.
-    pub fn save(&self, folder: &Path, name: &str) -> Result<()> {
+    /// Writes a form of the program as `NAME.ll`, with a `LAUNCH:` line, and its input as `NAME.in`.
+    pub fn save(&self, ir: &str, folder: &Path, name: &str) -> Result<()> {
         fs::create_dir_all(folder)?;
         let mut line =
             format!("; LAUNCH: --groups {} --group-size {}", self.launch.groups[0], self.launch.group_size[0]);
@@ -131,7 +136,7 @@ impl Program {
                 _ => format!(" x32:{}", self.expected.len() / 4),
             };
         }
-        Ok(fs::write(folder.join(format!("{name}.ll")), format!("{}{line}\n", self.ir))?)
+        Ok(fs::write(folder.join(format!("{name}.ll")), format!("{ir}{line}\n"))?)
     }
 }
 
@@ -157,11 +162,21 @@ impl Module {
         g.make_array();
         let results: Vec<_> = (0..g.pick(&[1, 1, 2, 3])).map(|_| g.any_type()).collect();
         g.results = Some(results.clone());
+        if g.rng.u8(..4) == 0 {
+            let item = g.work_item();
+            g.variables.push(item);
+        }
         g.statements(g.plan.statements / 4 + 1);
         g.leave();
-        let parameters = g.code.typed(&g.code.function.parameters);
-        let head = format!("internal {} @{name}({parameters}) noinline norecurse", generator::result_type(&results));
-        Callee { name, results, function: Rc::new(self.define(&head, g)) }
+        let extension = g.pick(&["", "zeroext", "signext"]);
+        let parameters = g.code.passed(&g.code.function.parameters, extension);
+        let head =
+            |name: &str| format!("internal {} @{name}({parameters}) noinline norecurse", call::result_type(&results));
+        let twin = (g.rng.u8(..4) == 0).then(|| format!("{name}.twin"));
+        for name in twin.iter().chain([&name]) {
+            self.define(&head(name), &mut g);
+        }
+        Callee { name, twin, extension, results, function: Rc::new(g.code.function) }
     }
 
     /// Gives the kernel and its scalar arguments. On the host, its last parameter is the work-group's number.
@@ -175,6 +190,7 @@ impl Module {
             g.variables.push(argument);
         }
         let parameters = g.code.typed(&g.code.function.parameters).replacen(" %v1", " noalias readonly %v1", 1);
+        let parameters = parameters.replacen(" %v0", g.pick(&[" %v0", " noalias %v0"]), 1);
         let [item, first_item, global_item] = work_item_ids(&mut g);
         g.kernel = Some(Kernel { output, input, item, global_item, first_item });
         make_variables(&mut g);
@@ -194,28 +210,28 @@ impl Module {
         // A larger work-group leaves each wave fewer registers.
         let largest = g.pick(&[g.plan.group_size, 256, 1024]);
         let head = format!("amdgpu_kernel void @random({parameters}) \"amdgpu-flat-work-group-size\"=\"1,{largest}\"");
-        (self.define(&head, g), scalars)
+        self.define(&head, &mut g);
+        (g.code.function, scalars)
     }
 
-    fn define(&mut self, head: &str, mut g: Generator<'_>) -> Function {
+    fn define(&mut self, head: &str, g: &mut Generator<'_>) {
         self.definitions += &format!("define {head} {{\n{}}}\n\n", g.code.body());
         self.declarations.append(&mut g.code.declarations);
-        g.code.function
     }
 
     fn text(self, plan: &Plan) -> String {
-        let lds = |(name, bytes): (&str, usize)| {
+        let lds = |(name, bytes): (String, usize)| {
             format!("@{name} = internal addrspace(3) global [{} x i8] poison, align 16\n", plan.group_size * bytes)
         };
-        let globals = [("regions", REGION), ("exchange", 4)].map(lds).concat();
+        let regions = (0..LDS_REGIONS).map(|n| (format!("regions{n}"), REGION));
+        let globals: String = regions.chain([("exchange".to_owned(), 4)]).map(lds).collect();
         let declarations: String = self.declarations.into_iter().collect();
         format!("target triple = \"amdgcn-amd-amdhsa\"\n\n{globals}\n{}{declarations}!0 = !{{}}\n", self.definitions)
     }
 }
 
 fn work_item_ids(g: &mut Generator<'_>) -> [Value; 3] {
-    let call = g.code.intrinsic(I32, "amdgcn.workitem.id.x", &[]);
-    let item = g.code.define(I32, &call, |frame, _, result| frame.elements[result.at] = frame.item as u128);
+    let item = g.work_item();
     let (group, call) = (g.code.parameter(I32), g.code.intrinsic(I32, "amdgcn.workgroup.id.x", &[]));
     g.code.line(&format!("{} = {call}", g.code.name(group)));
     let first = g.code.binary_with("mul", group, g.plan.group_size as u128);

@@ -2,7 +2,7 @@
 
 use super::generator::Generator;
 use super::host::{Frame, Step, Value};
-use super::memory::{LDS, REGION};
+use super::memory::{LDS, LDS_REGIONS, REGION};
 use super::types::{BOOL, I32, Scalar, Type};
 
 /// Every wave has at least this many lanes, also the last of a group.
@@ -69,7 +69,11 @@ impl Generator<'_> {
     fn through_memory(&mut self, value: Value) -> Value {
         let (kernel, size) = (self.kernel.expect("only kernels exchange values"), self.plan.group_size);
         let cells = if self.rng.bool() {
-            self.code.known(Type::of(Scalar::Pointer(3)), &[(LDS + size * REGION) as u128], "@exchange".to_owned())
+            self.code.known(
+                Type::of(Scalar::Pointer(3)),
+                &[(LDS + LDS_REGIONS * size * REGION) as u128],
+                "@exchange".to_owned(),
+            )
         } else {
             let column = self.layout.output_column(I32, self.code.typed(&[value]));
             let group = self.code.element(kernel.output, kernel.first_item, 4);
