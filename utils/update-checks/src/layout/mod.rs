@@ -164,7 +164,10 @@ impl<'a> Page<'a> {
     /// Refuses, or warns of, the functions that a RUN line did not print.
     fn judge_absences(&mut self, writer: &Writer<'_>, texts: &[String]) -> Result<()> {
         let (plan, proposal) = (self.plan, &mut self.proposal);
-        let mut blind_runs = FxHashSet::default();
+        // Assertions outside functions, such as those about a diagnostic, check a RUN line too.
+        let written: FxHashSet<_> = self.directives.iter().flatten().map(|directive| directive.prefix).collect();
+        let is_unchecked = |&run: &usize| !plan.runs[run].prefixes.iter().any(|prefix| written.contains(prefix));
+        let mut unchecked: FxHashSet<_> = (0..plan.runs.len()).filter(is_unchecked).collect();
         for (name, run) in writer.absent.iter().map(|(name, run)| (name, *run)) {
             // An optimisation may delete every function, but other tools then just printed something unexpected.
             let is_blind = writer.found_nothing(run) && (plan.kind != Kind::Opt || texts[run].trim().is_empty());
@@ -175,7 +178,7 @@ impl<'a> Page<'a> {
                     return Err(Problem::at(line, message));
                 }
                 (true, false) => format!("this RUN line no longer prints '{name}', so its assertions are removed"),
-                (false, true) if blind_runs.insert(run) => {
+                (false, true) if unchecked.remove(&run) => {
                     format!("nothing is checked for this RUN line: it printed no function as '{kind}' tests have them")
                 }
                 _ => continue,

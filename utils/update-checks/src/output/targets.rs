@@ -160,7 +160,7 @@ const TARGETS: &[Target] = &[
     Target { ends: &[FUNC_END, Starts("end_function")], ..target(&["wasm32", "wasm64"], Commented('#'), &[]) },
     Target { ends: &[Starts("// -- End function")], ..target(&["nvptx"], Header::Ptx, &[]) },
     Target { ends: &[Contains("-- End function")], ..target(&["spirv"], Header::Spirv, &[]) },
-    target(&["riscv32", "riscv64", "loongarch"], Commented('#'), &[FIRST_BLOCK]),
+    target(&["riscv32", "riscv64", "loongarch", "xcore"], Commented('#'), &[FIRST_BLOCK]),
     Target { has_quoted_names: false, ..target(&["ve", "csky"], Commented('#'), &[FIRST_BLOCK]) },
     target(&["bpf", "s390x", "systemz"], Commented('#'), &[CFI_START]),
     Target { has_quoted_names: false, ..target(&["xtensa"], Commented('#'), &[]) },
