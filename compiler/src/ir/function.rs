@@ -11,6 +11,7 @@ use super::{
     AddressSpace, Attributes, BufferKind, Call, CallId, Callee, CallingConv, Divergence, Flags, KernelArg, Kind, Op,
     Param, Symbol, Type,
 };
+use crate::{Diagnostic, Result};
 
 /// An argument, constant or instruction.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -21,6 +22,9 @@ entity_impl!(Value, "%");
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Block(u32);
 entity_impl!(Block, "bb");
+
+/// The most values in one function, at any stage. A long list of operands counts as several.
+const MAX_SIZE: usize = 1 << 22;
 
 /// The operands of an instruction.
 pub type Args = SmallVec<[Value; 4]>;
@@ -117,6 +121,8 @@ pub struct Function {
     pub layout: Vec<Block>,
     /// The targets and signatures of its calls.
     pub calls: PrimaryMap<CallId, Call>,
+    /// The size that long lists of operands add to that of `values`.
+    bulk: usize,
     tuples: Vec<Vec<Type>>,
     constants: FxHashMap<(u64, u64), Value>,
 }
@@ -140,6 +146,7 @@ impl Function {
             blocks: PrimaryMap::new(),
             layout: Vec::new(),
             calls: PrimaryMap::new(),
+            bulk: 0,
             tuples: Vec::new(),
             constants: FxHashMap::default(),
         }
@@ -149,6 +156,22 @@ impl Function {
     pub fn reserve(&mut self, instructions: usize) {
         self.values.reserve(instructions);
         self.constants.reserve((instructions / 8).min(256));
+    }
+
+    /// Makes an instruction, which the caller puts in a block.
+    #[inline]
+    pub fn make_inst(&mut self, inst: Inst) -> Value {
+        self.bulk += inst.args.len() / 8;
+        self.values.push(inst)
+    }
+
+    /// Refuses a function that has grown past the limit by `line`.
+    #[inline]
+    pub fn check_size(&self, line: u32) -> Result<()> {
+        if self.values.len() + self.bulk <= MAX_SIZE {
+            return Ok(());
+        }
+        Err(Diagnostic::unsupported(line, format_args!("a function that expands to more than {MAX_SIZE} operations")))
     }
 
     /// The block where execution starts. It has no predecessors.
@@ -268,7 +291,7 @@ impl Function {
     /// The phis at the start of a block.
     pub fn phis(&self, block: Block) -> &[Value] {
         let insts = &self[block].insts;
-        &insts[..insts.iter().take_while(|&&value| self[value].op == Op::Phi).count()]
+        &insts[..insts.iter().take_while(|&&value| matches!(self[value].op, Op::Phi)).count()]
     }
 
     /// Every live instruction, in layout order.

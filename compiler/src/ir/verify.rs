@@ -21,7 +21,7 @@ impl Function {
                 let inst = &self[value];
                 let available = |(index, &arg): (usize, &Value)| match places[arg] {
                     None => self[arg].op.is_constant() || matches!(self[arg].op, Op::Arg(_)),
-                    Some((home, _)) if inst.op == Op::Phi => dominators.dominates(home, self[block].preds[index]),
+                    Some((home, _)) if matches!(inst.op, Op::Phi) => dominators.dominates(home, self[block].preds[index]),
                     Some((home, earlier)) if home == block => earlier < position,
                     Some((home, _)) => dominators.dominates(home, block),
                 };
@@ -48,7 +48,7 @@ impl Function {
             _ => return fault("has no terminator"),
         };
         let phis = self.phis(block);
-        if rest[phis.len()..].iter().any(|&value| self[value].op == Op::Phi || self[value].op.is_terminator()) {
+        if rest[phis.len()..].iter().any(|&value| matches!(self[value].op, Op::Phi) || self[value].op.is_terminator()) {
             return fault("has a phi or terminator in its middle");
         }
         if phis.iter().any(|&phi| self[phi].args.len() != data.preds.len()) {

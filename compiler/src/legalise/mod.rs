@@ -81,6 +81,7 @@ pub fn run(function: &mut Function, module: &Module, target: &Target, options: &
         sweep(function, Stage::Late)?;
     }
     opt::remove_dead_code(function);
+    opt::skip_empty_blocks(function);
     known.publish(function);
     if options.verify { verify(function) } else { Ok(()) }
 }

@@ -363,7 +363,7 @@ impl<'a> Builder<'a> {
         let Expr { op, ty, flags, .. } = expr;
         let value = old.unwrap_or_else(|| {
             let args = short_list(expr.args.iter().map(|arg| arg.value));
-            state.function.values.push(Inst {
+            state.function.make_inst(Inst {
                 op,
                 ty,
                 args,

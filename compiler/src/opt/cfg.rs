@@ -4,7 +4,7 @@ use std::mem::take;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use crate::ir::{Block, Function, Op, Value, reverse_postorder};
+use crate::ir::{Block, BlockData, Dominators, Function, Inst, Op, Value, reverse_postorder};
 
 /// Gives whether a phi went away, after which more may fold.
 pub fn simplify_cfg(function: &mut Function) -> bool {
@@ -105,4 +105,41 @@ fn merge_chains(function: &mut Function) {
     for &block in &function.layout {
         function.blocks[block].preds.iter_mut().for_each(|pred| *pred = heads[*pred].unwrap_or(*pred));
     }
+}
+
+/// Lets a branch go straight past a block that does nothing but rename registers, which saves an arm of the branch.
+pub fn skip_empty_blocks(function: &mut Function) {
+    let is_empty = |function: &Function, block: Block| {
+        let BlockData { insts, preds, succs, .. } = &function[block];
+        (preds.len(), succs.len()) == (1, 1) && insts[..insts.len() - 1].iter().all(|&value| is_free(&function[value]))
+    };
+    if !function.layout.iter().any(|&block| is_empty(function, block)) {
+        return;
+    }
+    let (dominators, mut skipped) = (Dominators::new(function), EntitySet::new());
+    for &join in dominators.order() {
+        // The blocks around a loop's header are where its invariants and copies go.
+        if !function[join].preds.iter().all(|&pred| dominators.precedes(pred, join)) {
+            continue;
+        }
+        for position in 0..function[join].preds.len() {
+            let block = function[join].preds[position];
+            let Some(&pred) = function[block].preds.first().filter(|_| is_empty(function, block)) else { continue };
+            if !function[pred].succs.contains(&join) {
+                let mut moved = take(&mut function[block]).insts;
+                moved.pop();
+                let end = function[pred].insts.len() - 1;
+                function[pred].insts.splice(end..end, moved);
+                function.replace_succ(pred, block, join);
+                function[join].preds[position] = pred;
+                skipped.insert(block);
+            }
+        }
+    }
+    function.layout.retain(|&block| !skipped.contains(block));
+}
+
+fn is_free(inst: &Inst) -> bool {
+    let moves_registers = matches!(inst.op, Op::ExtractElement | Op::BuildVector | Op::Trunc);
+    matches!(inst.op, Op::Bitcast) || moves_registers && inst.ty.element_bits() % 32 == 0
 }

@@ -21,7 +21,7 @@ mod sweep;
 
 pub use bits::register_parts;
 pub use builder::{Builder, Context, Expr, Stage};
-pub use cfg::simplify_cfg;
+pub use cfg::{simplify_cfg, skip_empty_blocks};
 pub use demand::remove_dead_code;
 pub use node::{Node, Nodes};
 pub use origin::{annotate_accesses, infer_address_spaces};

@@ -1,5 +1,6 @@
 //! A value together with its builder, so that rules read as arithmetic.
 
+use std::mem::discriminant;
 use std::ops;
 
 use cranelift_entity::EntityRef;
@@ -130,7 +131,7 @@ impl<'a> Node<'a> {
     #[inline]
     pub fn of<const N: usize>(self, op: Op) -> Option<[Self; N]> {
         let inst = &self.b.function()[self.value];
-        (inst.op == op && inst.args.len() == N).then(|| std::array::from_fn(|index| self.b.node(inst.args[index])))
+        (discriminant(&inst.op) == discriminant(&op) && inst.op == op && inst.args.len() == N).then(|| std::array::from_fn(|index| self.b.node(inst.args[index])))
     }
 
     /// The operands, if this is an `op` whose second operand is constant.
@@ -156,7 +157,7 @@ impl<'a> Node<'a> {
 
     #[inline]
     pub fn is_undef(self) -> bool {
-        self.op() == Op::Undef
+        matches!(self.op(), Op::Undef)
     }
 
     #[inline]

@@ -5,8 +5,11 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 
 use crate::ir::{
     AccessFlags, AddressSpace, Block, CallingConv, Effects, Function, Inst, Intrinsic, Module, Op, ParamFlags,
-    SymbolKind, Type, Value, reverse_postorder,
+    Scope, SymbolKind, Type, Value, reverse_postorder,
 };
+
+/// An analysis needs a round for each level of loops. After this many it assumes the worst, to stay linear.
+const MAX_ROUNDS: u32 = 32;
 
 /// What is known of a pointer.
 #[derive(Clone, Copy, PartialEq)]
@@ -59,16 +62,21 @@ pub fn trace<T: Copy + PartialEq>(
         derived.extend(function[block].insts.iter().filter(|value| matches!(origins[value.index()], Origin::Any)));
     }
     let has_phis = derived.iter().any(|&value| function[value].op == Op::Phi);
-    loop {
+    for round in 0.. {
+        if round == MAX_ROUNDS {
+            derived.iter().for_each(|value| origins[value.index()] = Origin::Several);
+            break;
+        }
         let mut changed = false;
         for &value in &derived {
             let met = bases(&function[value]).iter().fold(Origin::Any, |met, base| met.meet(origins[base.index()]));
             changed |= std::mem::replace(&mut origins[value.index()], met) != met;
         }
         if !changed || !has_phis {
-            return origins;
+            break;
         }
     }
+    origins
 }
 
 /// How many of an instruction's first operands are addresses that it accesses.
@@ -243,6 +251,8 @@ fn object_of(function: &Function, module: &Module, root: Value, distinct: &mut V
 /// The objects in global memory that an instruction may change, as a mask.
 fn written_objects(function: &Function, inst: &Inst) -> u64 {
     match inst.op {
+        // Within a work-group, a store that is to be seen comes before the barrier in the code too.
+        Op::Fence(access) if access.ordering.acquires() && access.scope > Scope::Workgroup => !0,
         Op::Fence(_) | Op::Intrinsic(Intrinsic::Barrier) => 0,
         Op::Load(access) if !access.ordering.acquires() => 0,
         op if op.effects() != Effects::Writes => 0,
@@ -263,12 +273,14 @@ fn mark_unclobbered(function: &mut Function, order: &[Block], effects: &[(Block,
     let before = |function: &Function, written: &SecondaryMap<Block, u64>, block: Block| {
         function[block].preds.iter().fold(0, |all, &pred| all | written[pred])
     };
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for &block in order {
+    let mut round = |_| {
+        order.iter().fold(false, |changed, &block| {
             let after = written[block] | before(function, &written, block);
-            changed |= std::mem::replace(&mut written[block], after) != after;
-        }
+            changed | (std::mem::replace(&mut written[block], after) != after)
+        })
+    };
+    if (0..MAX_ROUNDS).all(&mut round) {
+        return;
     }
     for in_block in effects.chunk_by(|a, b| a.0 == b.0) {
         let mut so_far = before(function, &written, in_block[0].0);

@@ -78,7 +78,7 @@ pub fn sweep(
     let mut spans = SecondaryMap::with_capacity(walk.insts.len());
     for &block in dominators.order() {
         let start = builder.state.borrow().filled.len();
-        walk.block(block);
+        walk.block(block)?;
         spans[block] = (start, builder.state.borrow().filled.len());
     }
     walk.close_phis();
@@ -158,7 +158,9 @@ impl<'a> Walk<'a> {
         let Inst { op, ty, range_bits, .. } = state.function[old];
         let is_alike =
             |other: &Inst| std::mem::discriminant(&other.op) == std::mem::discriminant(&op) && other.ty == ty;
-        if range_bits > 0 && old != new && is_alike(&state.function[new]) {
+        // An earlier instruction with the same value may run where the promise does not hold.
+        let is_fresh = || new.index() >= self.map.len() && state.known.facts[new.index()].uses == 0;
+        if range_bits > 0 && is_fresh() && is_alike(&state.function[new]) {
             state.function[new].range_bits = range_bits;
             let Facts { uses, block, .. } = state.known.facts[new.index()];
             state.known.facts[new.index()] = Facts { uses, block, is_revised: true, ..self.b.facts_of(state, new) };
@@ -175,7 +177,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn block(&mut self, block: Block) {
+    fn block(&mut self, block: Block) -> Result<()> {
         let b = self.b;
         b.origin.set(block);
         if block != b.function().entry() {
@@ -190,6 +192,7 @@ impl<'a> Walk<'a> {
             let old = self.insts[block.index()][position];
             if self.uses[old.index()] > 0 && !self.keep_settled(old) {
                 self.instruction(old);
+                b.function().check_size(b.line.get())?;
             }
         }
         b.finish_block();
@@ -198,6 +201,7 @@ impl<'a> Walk<'a> {
             function[succ].preds[edge as usize] = last;
         }
         function[last].succs = succs;
+        Ok(())
     }
 
     /// Keeps an instruction if nothing that a rule looks at has changed since the last sweep.
@@ -260,7 +264,7 @@ impl<'a> Walk<'a> {
     /// The phis that are read, and the number of all.
     fn live_phis(&self, block: Block) -> (Args, usize) {
         let (function, insts) = (self.b.function(), &self.insts[block.index()]);
-        let count = insts.iter().take_while(|&&value| function[value].op == Op::Phi).count();
+        let count = insts.iter().take_while(|&&value| matches!(function[value].op, Op::Phi)).count();
         (insts[..count].iter().copied().filter(|phi| self.uses[phi.index()] > 0).collect(), count)
     }
 

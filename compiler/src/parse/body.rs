@@ -62,7 +62,7 @@ pub struct Body<'a> {
 impl<'a> Parser<'a> {
     /// Adds an instruction to the current block.
     pub(super) fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        let value = self.function.values.push(Inst::new(op, ty, args, self.body.line));
+        let value = self.function.make_inst(Inst::new(op, ty, args, self.body.line));
         if self.body.in_constant { &mut self.body.prologue } else { &mut self.body.insts }.push(value);
         value
     }
@@ -211,6 +211,7 @@ impl<'a> Parser<'a> {
             return self.skip_group();
         }
         self.body.line = self.token.line;
+        self.function.check_size(self.body.line)?;
         let name = (self.token.kind == Tok::Local).then(|| self.advance());
         if name.is_some() {
             self.expect(b'=')?;

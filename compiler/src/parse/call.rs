@@ -14,12 +14,12 @@ impl Parser<'_> {
         let flags = self.flags();
         let conv = self.supported_calling_conv()?;
         let attributes = self.param_attributes()?;
-        self.address_space()?;
+        let space = self.address_space()?;
         let ty = self.any_type()?;
         let values = if self.token.kind == Tok::Global && self.token.text.starts_with(b"llvm.") {
             self.intrinsic_call(ty, flags)?
         } else {
-            let (callee, pointer) = self.callee()?;
+            let (callee, pointer) = self.callee(space)?;
             let mut call = Call { callee, conv, params: Vec::new(), results: Vec::new(), tail };
             self.push_params(&mut call.results, ty, attributes)?;
             let mut args = self.arguments(&mut call.params)?;
@@ -47,7 +47,7 @@ impl Parser<'_> {
         (0..).zip(types).map(|(index, &ty)| self.emit(Op::ExtractValue(index), ty, &[value])).collect()
     }
 
-    fn callee(&mut self) -> Result<(Callee, Option<Value>)> {
+    fn callee(&mut self, space: AddressSpace) -> Result<(Callee, Option<Value>)> {
         if self.eat_word("asm") {
             let side_effects = self.eat_word("sideeffect");
             self.eat_word("alignstack");
@@ -56,7 +56,10 @@ impl Parser<'_> {
             let constraints = string(self.expect_token(Tok::Text, "a string")?.text);
             return Ok((Callee::Asm(Arc::new(InlineAsm { template, constraints, side_effects })), None));
         }
-        let pointer = self.value(Type::ptr(AddressSpace::FLAT))?;
+        if space.bits() != 64 {
+            return Err(self.unsupported(self.token, format_args!("a call through '{}'", Type::ptr(space))));
+        }
+        let pointer = self.value(Type::ptr(space))?;
         Ok(match self.function[pointer].op {
             Op::Global(symbol) => (Callee::Direct(symbol), None),
             _ => (Callee::Indirect, Some(pointer)),

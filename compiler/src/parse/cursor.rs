@@ -21,7 +21,7 @@ impl<'a> Parser<'a> {
     #[inline(never)]
     fn step(&mut self) {
         self.previous_line = self.lexer.line;
-        self.token = self.lexer.next();
+        self.token = self.lexer.next_inlined();
     }
 
     /// The token after the current one.
@@ -122,9 +122,10 @@ impl<'a> Parser<'a> {
         if is_closed { Ok(()) } else { Err(self.expected("the rest of this construct")) }
     }
 
-    /// Whether the current token is on the line where the last one ended.
+    /// Whether the current token continues the line where the last one ended.
     pub(super) fn on_same_line(&self) -> bool {
-        self.token.line == self.previous_line && self.token.kind != Tok::End
+        let starts_function = matches!(self.word(), b"define" | b"declare");
+        self.token.line == self.previous_line && self.token.kind != Tok::End && !starts_function
     }
 
     /// Runs a step that may call itself.

@@ -128,9 +128,14 @@ impl<'a> Lexer<'a> {
         (Tok::Number, &self.input[start..self.position])
     }
 
-    /// The next token. The commonest kinds are read here, and the rest by the general rule.
-    #[inline]
+    /// The next token.
     pub fn next(&mut self) -> Token<'a> {
+        self.next_inlined()
+    }
+
+    /// [`Self::next`] for its one hot caller. The commonest kinds are read here, and the rest by the general rule.
+    #[inline(always)]
+    pub fn next_inlined(&mut self) -> Token<'a> {
         let (input, mut start) = (self.input, self.position);
         let first = loop {
             match input.get(start) {

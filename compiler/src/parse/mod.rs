@@ -40,6 +40,9 @@ pub fn parse(input: &[u8]) -> Result<(Module, Vec<Function>)> {
     if input.starts_with(b"\xff\xfe") || input.starts_with(b"\xfe\xff") {
         return Err(Diagnostic::new(1, "this file is in UTF-16; save it as UTF-8"));
     }
+    if memchr::memchr(b'\n', input).is_none() && input.contains(&b'\r') {
+        return parse(&input.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect::<Vec<_>>());
+    }
     let mut parser = Parser::new(input.strip_prefix(b"\xef\xbb\xbf").unwrap_or(input));
     while parser.token.kind != Tok::End {
         parser.entity()?;
@@ -196,6 +199,8 @@ impl<'a> Parser<'a> {
                 return Err(self.unsupported(self.token, "an initial value for a variable in LDS"));
             }
             self.initial_value(&mut variable, ty, 0)?;
+            let is_stored = constant || !variable.bytes.is_empty() || !variable.relocations.is_empty();
+            self.check_initialised(name, if is_stored { size } else { 0 })?;
         }
         data.align = self.align(ty);
         self.variable_properties(&mut data, &mut variable)?;

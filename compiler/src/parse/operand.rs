@@ -6,7 +6,7 @@ use super::{Parser, one};
 use crate::Result;
 use crate::ir::{AddressSpace, Args, Kind, Op, Relocation, Type, Value, Variable};
 
-/// How far into a variable a byte that is not zero may lie.
+/// The most bytes of a variable that is constant or not all zero.
 const MAX_INITIALISED: u64 = 1 << 28;
 
 impl Parser<'_> {
@@ -27,6 +27,7 @@ impl Parser<'_> {
     }
 
     fn constant_value(&mut self, ty: Type) -> Result<Value> {
+        self.function.check_size(self.token.line)?;
         let outer = std::mem::replace(&mut self.body.in_constant, true);
         let constant = self.nested(|parser| parser.constant(ty));
         self.body.in_constant = outer;
@@ -126,7 +127,7 @@ impl Parser<'_> {
         let token = self.advance();
         let number = match ty.kind {
             _ if ty.is_vector() => None,
-            Kind::Int(_) => integer_literal(token.text),
+            Kind::Int(bits) => integer_literal(token.text, bits <= 128),
             _ if ty.is_float() => float_literal(token.text, ty).map(i128::from),
             _ => None,
         };
@@ -195,15 +196,20 @@ impl Parser<'_> {
         }
     }
 
+    pub(super) fn check_initialised(&self, token: Token<'_>, bytes: u64) -> Result<()> {
+        if bytes > MAX_INITIALISED {
+            return Err(self.unsupported(token, format_args!("an initial value of more than {MAX_INITIALISED} bytes")));
+        }
+        Ok(())
+    }
+
     /// Reads a constant of type `ty` into a variable, `offset` bytes from its start.
     pub(super) fn initial_value(&mut self, variable: &mut Variable, ty: Ty, offset: u64) -> Result<()> {
         let token = self.token;
         if self.eat_word("zeroinitializer") || self.eat_word("undef") || self.eat_word("poison") {
             return Ok(());
         }
-        if offset > MAX_INITIALISED {
-            return Err(self.unsupported(token, format_args!("an initial value of more than {MAX_INITIALISED} bytes")));
-        }
+        self.check_initialised(token, offset)?;
         match ty {
             Ty::Simple(ty) => {
                 let value = self.value(ty)?;
@@ -275,11 +281,19 @@ fn hexadecimal(digits: &[u8]) -> Option<u128> {
     u128::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
 }
 
-fn integer_literal(text: &[u8]) -> Option<i128> {
+/// A number of 128 bits. Unless the type `wraps` there, one that would read as negative is too large.
+fn integer_literal(text: &[u8], wraps: bool) -> Option<i128> {
+    let unsigned = |number: u128| Some(number as i128).filter(|&number| wraps || number >= 0);
     match text {
         _ if let Some(number) = decimal(text) => Some(number.into()),
-        [b'u' | b's', b'0', b'x', digits @ ..] => hexadecimal(digits).map(|number| number as i128),
-        _ => str::from_utf8(text).ok()?.parse().ok(),
+        [b'u', b'0', b'x', digits @ ..] => unsigned(hexadecimal(digits)?),
+        // The highest bit that is set is the sign.
+        [b's', b'0', b'x', digits @ ..] => hexadecimal(digits).map(|number| {
+            let unused = number.leading_zeros() % 128;
+            (number << unused) as i128 >> unused
+        }),
+        [b'-', ..] => str::from_utf8(text).ok()?.parse().ok(),
+        _ => unsigned(str::from_utf8(text).ok()?.parse().ok()?),
     }
 }
 
