@@ -81,7 +81,8 @@ impl Dominators {
         tree.refine(function);
         tree.number();
         let is_bypassed = |&block: &Block| {
-            let bypasses = |&pred: &Block| tree.nodes[pred].rank > tree.nodes[block].rank && !tree.dominates(block, pred);
+            let bypasses =
+                |&pred: &Block| tree.nodes[pred].rank > tree.nodes[block].rank && !tree.dominates(block, pred);
             function[block].preds.iter().any(bypasses)
         };
         if tree.order.iter().any(is_bypassed) {

@@ -21,7 +21,9 @@ impl Function {
                 let inst = &self[value];
                 let available = |(index, &arg): (usize, &Value)| match places[arg] {
                     None => self[arg].op.is_constant() || matches!(self[arg].op, Op::Arg(_)),
-                    Some((home, _)) if matches!(inst.op, Op::Phi) => dominators.dominates(home, self[block].preds[index]),
+                    Some((home, _)) if matches!(inst.op, Op::Phi) => {
+                        dominators.dominates(home, self[block].preds[index])
+                    }
                     Some((home, earlier)) if home == block => earlier < position,
                     Some((home, _)) => dominators.dominates(home, block),
                 };

@@ -30,7 +30,8 @@ pub fn lanewise<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
             return Some(b.join(&lanes.chunks(2).map(|pair| bfloat_pair(pair[0], pair[1])).collect::<Nodes<'a>>(), ty));
         }
     }
-    let is_in_registers = shape.element_bits() == 16 && shape.lanes() % 2 == 0 && !matches!(args[0].op(), Op::BuildVector);
+    let is_in_registers =
+        shape.element_bits() == 16 && shape.lanes() % 2 == 0 && !matches!(args[0].op(), Op::BuildVector);
     if matches!(op, Op::FNeg | Op::FAbs) && is_in_registers {
         let signs = |dword: &Node<'a>| if op == Op::FNeg { *dword ^ 0x8000_8000_u32 } else { *dword & 0x7fff_7fff };
         return Some(b.join(&args[0].pieces(Type::I32).iter().map(signs).collect::<Nodes<'a>>(), ty));

@@ -363,15 +363,7 @@ impl<'a> Builder<'a> {
         let Expr { op, ty, flags, .. } = expr;
         let value = old.unwrap_or_else(|| {
             let args = short_list(expr.args.iter().map(|arg| arg.value));
-            state.function.make_inst(Inst {
-                op,
-                ty,
-                args,
-                flags,
-                range_bits: 0,
-                settled: true,
-                line: self.line.get(),
-            })
+            state.function.make_inst(Inst { op, ty, args, flags, range_bits: 0, settled: true, line: self.line.get() })
         });
         let facts = self.facts_of(state, value);
         match state.known.facts.get_mut(value.index()) {

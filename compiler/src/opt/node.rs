@@ -131,7 +131,8 @@ impl<'a> Node<'a> {
     #[inline]
     pub fn of<const N: usize>(self, op: Op) -> Option<[Self; N]> {
         let inst = &self.b.function()[self.value];
-        (discriminant(&inst.op) == discriminant(&op) && inst.op == op && inst.args.len() == N).then(|| std::array::from_fn(|index| self.b.node(inst.args[index])))
+        (discriminant(&inst.op) == discriminant(&op) && inst.op == op && inst.args.len() == N)
+            .then(|| std::array::from_fn(|index| self.b.node(inst.args[index])))
     }
 
     /// The operands, if this is an `op` whose second operand is constant.

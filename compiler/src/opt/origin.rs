@@ -4,8 +4,8 @@
 use cranelift_entity::{EntityRef, SecondaryMap};
 
 use crate::ir::{
-    AccessFlags, AddressSpace, Block, CallingConv, Effects, Function, Inst, Intrinsic, Module, Op, ParamFlags,
-    Scope, SymbolKind, Type, Value, reverse_postorder,
+    AccessFlags, AddressSpace, Block, CallingConv, Effects, Function, Inst, Intrinsic, Module, Op, ParamFlags, Scope,
+    SymbolKind, Type, Value, reverse_postorder,
 };
 
 /// An analysis needs a round for each level of loops. After this many it assumes the worst, to stay linear.
