@@ -29,13 +29,15 @@ pub fn run(function: &mut Function, _: &Target) {
         let way_out = header.and_then(|header| Some((header, preheader(function, &loops, header)?)));
         let mut insts = std::mem::take(&mut function.blocks[block].insts);
         let leaves = |inst: &mut Inst| {
-            let to = way_out.filter(|_| inst.is(Pseudo::Copy) || inst.is(Pseudo::Tuple)).and_then(|(header, before)| {
-                let is_outside =
-                    |reg: Reg| reg.vreg().and_then(|vreg| home[vreg]).is_some_and(|home| !loops.contains(header, home));
-                let class = function.classes[sole_result(inst)?];
-                let moves = !class.lane_mask && spent[header] + class.size <= BUDGET && inst.uses().all(is_outside);
-                moves.then(|| spent[header] += class.size).map(|()| before)
-            });
+            let to =
+                way_out.filter(|_| inst.is(Pseudo::Copy) || inst.is(Pseudo::Tuple)).and_then(|(header, before)| {
+                    let is_outside = |reg: Reg| {
+                        reg.vreg().and_then(|vreg| home[vreg]).is_some_and(|home| !loops.contains(header, home))
+                    };
+                    let class = function.classes[sole_result(inst)?];
+                    let moves = !class.lane_mask && spent[header] + class.size <= BUDGET && inst.uses().all(is_outside);
+                    moves.then(|| spent[header] += class.size).map(|()| before)
+                });
             inst.defs().filter_map(Reg::vreg).for_each(|vreg| home[vreg] = to.or(Some(block)));
             to.is_some()
         };

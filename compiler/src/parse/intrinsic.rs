@@ -138,7 +138,9 @@ fn without_type_suffix(name: &str) -> Option<&str> {
     let (stem, suffix) = name.rsplit_once('.')?;
     let sized =
         matches!(suffix.as_bytes(), [b'i' | b'f' | b'v' | b'p' | b'a', b'0'..=b'9', ..] | [b'b', b'f', b'1', ..]);
-    (sized || suffix.starts_with("sl_") || suffix.starts_with("s_") || suffix == "ptr").then_some(stem)
+    // LLVM renames an intrinsic after its operands, so tinygrad can spell the type as the IR does.
+    let spelled = matches!(suffix, "half" | "bfloat" | "float" | "double");
+    (sized || spelled || suffix.starts_with("sl_") || suffix.starts_with("s_") || suffix == "ptr").then_some(stem)
 }
 
 impl<'a> Parser<'a> {

@@ -253,7 +253,8 @@ impl Selector<'_> {
                         index == 0 || opcode.swapped().is_some_and(|swapped| self.target.has_e32(swapped));
                     let has_room =
                         self.target.has(Feature::Vop3Literal) || may_be_short && others_are_vgprs && can_be_first;
-                    let fits = |&bits: &i64| has_room && info.ty != ValueType::Mask && is_literal(bits, info, src.size());
+                    let fits =
+                        |&bits: &i64| has_room && info.ty != ValueType::Mask && is_literal(bits, info, src.size());
                     match src.constant().filter(fits) {
                         Some(bits) if *literal.get_or_insert(bits) == bits => Operand::Imm(bits),
                         _ => self.sgpr(src).into(),

@@ -88,9 +88,9 @@ impl Selector<'_> {
             let [a, b] = self.inner(first, inner).filter(|_| self.target.supports(opcode))?;
             let srcs =
                 [a, b, second].map(|value| if ty.is_vector() { self.packed_input(value) } else { self.input(value) });
-            let inner_result = self.get(first);
-            (!self.is_scalar(inner_result) && self.fits(opcode, &srcs.map(|input| input.src)))
-                .then(|| self.vector(opcode, &srcs, Modifiers::default())[0])
+            let places = srcs.map(|input| input.src);
+            let is_vector = !self.all_scalar(&places);
+            (is_vector && self.fits(opcode, &places)).then(|| self.vector(opcode, &srcs, Modifiers::default())[0])
         })
     }
 

@@ -154,8 +154,7 @@ define amdgpu_ps <2 x float> @pairs(<2 x float> %a, float %b) {
 ;
 ; GFX90A-LABEL: pairs:
 ; GFX90A:       ; %bb.0:
-; GFX90A-NEXT:    v_fma_f32 v0, v0, v2, 1.0
-; GFX90A-NEXT:    v_fma_f32 v1, v1, v2, 1.0
+; GFX90A-NEXT:    v_pk_fma_f32 v[0:1], v[0:1], v[2:3], 1.0 op_sel_hi:[1,0,0]
 ; GFX90A-NEXT:    ; return to shader part epilog
 ;
 ; GFX12-LABEL: pairs:
@@ -167,4 +166,24 @@ define amdgpu_ps <2 x float> @pairs(<2 x float> %a, float %b) {
   %both = shufflevector <2 x float> %one, <2 x float> poison, <2 x i32> zeroinitializer
   %r = call <2 x float> @llvm.fma.v2f32(<2 x float> %a, <2 x float> %both, <2 x float> <float 1.0, float 1.0>)
   ret <2 x float> %r
+}
+
+; tinygrad spells the suffix as the type.
+define amdgpu_ps float @suffix(float %x) {
+; GFX7-LABEL: suffix:
+; GFX7:       ; %bb.0:
+; GFX7-NEXT:    v_floor_f32_e32 v0, v0
+; GFX7-NEXT:    ; return to shader part epilog
+;
+; GFX90A-LABEL: suffix:
+; GFX90A:       ; %bb.0:
+; GFX90A-NEXT:    v_floor_f32_e32 v0, v0
+; GFX90A-NEXT:    ; return to shader part epilog
+;
+; GFX12-LABEL: suffix:
+; GFX12:       ; %bb.0:
+; GFX12-NEXT:    v_floor_f32_e32 v0, v0
+; GFX12-NEXT:    ; return to shader part epilog
+  %r = call float @llvm.floor.float(float %x)
+  ret float %r
 }
