@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::options::Options;
+use crate::config::Backing;
 use crate::report::{by_suite_and_path, same_suite};
 use crate::script::condition;
 use crate::test::Kind;
@@ -17,7 +18,7 @@ pub fn listing(tests: &mut [Test], options: &Options) -> Result<Option<String>, 
     let mut text = String::new();
     if options.show_suites {
         text += "-- Test Suites --\n";
-        text.extend(tests.chunk_by(same_suite).map(suite));
+        text += &tests.chunk_by(same_suite).map(suite).collect::<Result<String, _>>()?;
     }
     if options.show_tests {
         text += "-- Available Tests --\n";
@@ -26,20 +27,25 @@ pub fn listing(tests: &mut [Test], options: &Options) -> Result<Option<String>, 
     Ok(Some(text))
 }
 
-fn suite(tests: &[Test]) -> String {
+fn suite(tests: &[Test]) -> Result<String, Error> {
     let suite = &tests[0].suite;
-    let mut rules: Vec<_> = suite.config.substitutions.iter().map(|rule| rule.describe()).collect();
+    let config = match &suite.backing {
+        // A folder's configuration may have changed the suite's, through `llvm_config`.
+        Backing::Python(python, _) => python.config(suite.config.id)?,
+        Backing::Folders(_) => suite.config.clone(),
+    };
+    let mut rules: Vec<_> = config.substitutions.iter().map(|rule| rule.describe()).collect();
     rules.sort();
     let rules: Vec<_> = rules.iter().map(|(key, value)| format!("{key} => {value}")).collect();
-    format!(
+    Ok(format!(
         "  {} - {} tests\n    Source Root: {}\n    Exec Root  : {}\n    Available Features: {}\n    Available Substitutions: {}\n",
         suite.name,
         tests.len(),
         suite.source_root.display(),
         suite.exec_root.display(),
-        Vec::from_iter(suite.config.features.iter().map(String::as_str)).join(" "),
+        Vec::from_iter(config.features.iter().map(String::as_str)).join(" "),
         rules.join(&format!("{:30}", "\n")),
-    )
+    ))
 }
 
 fn used_features(tests: &[Test]) -> Result<String, Error> {

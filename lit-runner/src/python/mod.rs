@@ -103,7 +103,8 @@ impl Interpreter {
         Ok(value)
     }
 
-    fn config(&self, id: usize) -> Result<Arc<Config>, Error> {
+    /// A configuration as it is now.
+    pub fn config(&self, id: usize) -> Result<Arc<Config>, Error> {
         lock(&self.main)
             .configs
             .get(&id)
