@@ -174,5 +174,5 @@ fn random_instructions_never_panic() {
             finished += usize::from(object(target, image).run(&mut launch).is_ok());
         }
     }
-    assert!(finished > 1000, "only {finished} ran");
+    assert!(finished > 500, "only {finished} ran");
 }

@@ -27,9 +27,14 @@ impl Generator<'_> {
                 })
             }
             4 => {
-                let lane = self.index(FEWEST_LANES);
+                // Some processors exchange only within each half of a wave of 64.
+                let (item, wave_size) = (self.work_item(), self.plan.wave_size);
+                let (half, within) = (self.code.binary_with("and", item, 32), self.index(FEWEST_LANES));
+                let lane = self.code.binary("or", half, within);
                 let operands = [self.code.binary_with("shl", lane, 2), value];
-                self.across(I32, "ds.bpermute", &operands, move |wave, n| wave[wave[n].index(lane)].elements[value.at])
+                self.across(I32, "ds.bpermute", &operands, move |wave, n| {
+                    wave[wave[n].index(lane) % wave_size].elements[value.at]
+                })
             }
             _ => self.shift_rows(value),
         };
