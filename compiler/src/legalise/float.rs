@@ -51,7 +51,7 @@ pub fn lower_pair<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
         Op::Abs => x.binary(Op::SMax, -x),
         Op::FMulAdd if fma_is_fast(b.cx, ty) && !mad_is_exact(b.cx, ty) => b.flagged(Op::Fma, ty, args, flags),
         Op::FMulAdd => b.flagged(Op::FAdd, ty, &[b.flagged(Op::FMul, ty, &[x, y], flags), args[2]], flags),
-        Op::FAdd | Op::FSub if b.stage == Stage::Late => return fused(expr, x, y),
+        Op::FAdd | Op::FSub => return fused(expr),
         Op::MinNum | Op::MaxNum if b.cx.ieee_mode && !expr.allows(Flags::NNAN) => b.shared(op, ty, &quieted(), flags),
         Op::MinimumNum | Op::MaximumNum => {
             b.flagged(if op == Op::MinimumNum { Op::MinNum } else { Op::MaxNum }, ty, args, flags)
@@ -96,8 +96,8 @@ pub fn quick_multiply_add<'a>(x: Node<'a>, y: Node<'a>, z: Node<'a>) -> Node<'a>
 }
 
 /// A sum or difference with a product, as one instruction.
-fn fused<'a>(expr: Expr<'a, '_>, x: Node<'a>, y: Node<'a>) -> Option<Node<'a>> {
-    let Expr { b, ty, .. } = expr;
+pub fn fused<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
+    let (Expr { b, ty, .. }, &[x, y], Stage::Late) = (expr, expr.args, expr.b.stage) else { return None };
     let is_exact = mad_is_exact(b.cx, ty);
     // Negating a pair of floats would take two instructions.
     if ty.is_vector() && ty.bits() > 32 && expr.op == Op::FSub

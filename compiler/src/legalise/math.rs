@@ -11,7 +11,7 @@ use smallvec::smallvec;
 use super::float::{copy_sign, has_class, quick_multiply_add};
 use crate::ir::FloatPredicate::{Ogt, Ole, Olt};
 use crate::ir::{Flags, IntPredicate, Intrinsic, Op, Type};
-use crate::opt::{Expr, Node};
+use crate::opt::{Expr, Node, Stage};
 
 /// The classes whose square root is the operand: the zeros and positive infinity.
 const OWN_ROOT: u32 = 0x260;
@@ -23,6 +23,8 @@ pub fn lower<'a>(expr: Expr<'a, '_>, x: Node<'a>, y: Node<'a>) -> Option<Node<'a
     Some(match op {
         Op::FDiv => divide(expr, x, y),
         Op::Sqrt if ty == Type::F16 => x.apply(Intrinsic::Sqrt),
+        // A division may yet take the root into its reciprocal.
+        Op::Sqrt if ty == Type::F32 && b.stage != Stage::Late && !expr.allows(Flags::AFN) => return None,
         Op::Sqrt if ty == Type::F32 => single_root(expr, x),
         Op::Sqrt => double_root(x),
         Op::Powi => power(x, y),
@@ -74,6 +76,7 @@ fn divide<'a>(expr: Expr<'a, '_>, x: Node<'a>, y: Node<'a>) -> Node<'a> {
     let approximate = expr.allows(Flags::AFN);
     let inverse = |y: Node<'a>| match y.of(Op::Intrinsic(Intrinsic::Sqrt)) {
         Some([radicand]) if expr.allows(Flags::CONTRACT) && y.has_one_use() => radicand.apply(Intrinsic::Rsq),
+        _ if expr.allows(Flags::AFN | Flags::ARCP) && y.op() == Op::Sqrt => y.arg(0).apply(Intrinsic::Rsq),
         _ => y.apply(Intrinsic::Rcp),
     };
     match ty {
@@ -84,7 +87,11 @@ fn divide<'a>(expr: Expr<'a, '_>, x: Node<'a>, y: Node<'a>) -> Node<'a> {
         }
         Type::F64 => exact_quotient(x, y),
         _ if is_reciprocal && (approximate || ty == Type::F16 || flushes && flags.contains(Flags::ULP_1)) => {
-            if y.op() == Op::Intrinsic(Intrinsic::Sqrt) { signed(inverse(y)) } else { inverse(signed(y)) }
+            if matches!(y.op(), Op::Sqrt | Op::Intrinsic(Intrinsic::Sqrt)) {
+                signed(inverse(y))
+            } else {
+                inverse(signed(y))
+            }
         }
         _ if approximate
             || expr.allows(Flags::ARCP) && (ty == Type::F16 || flushes && flags.contains(Flags::ULP_1)) =>

@@ -2,6 +2,7 @@
 
 use isa::object::Os;
 use isa::{Feature, Generation};
+use smallvec::SmallVec;
 
 use super::pointer;
 use crate::ir::{Access, AccessFlags, AddressSpace, Buffer, BufferFormat, BufferKind, Function, Op, Ordering, Type};
@@ -82,12 +83,17 @@ fn in_pieces<'a>(
     size_at: impl Fn(u32) -> u32,
     access: impl Fn(u32, Option<Node<'a>>, Type) -> Node<'a>,
 ) -> Node<'a> {
-    let (mut results, mut offset) = (Nodes::new(), 0);
+    let (mut pieces, mut offset) = (SmallVec::<[_; 8]>::new(), 0);
     while offset < ty.bytes() {
         let piece = piece_type(ty, offset, size_at(offset));
-        results.push(access(offset, stored.map(|value| value.slice(8 * offset, piece)), piece));
+        pieces.push((offset, piece));
         offset += piece.bytes();
     }
+    if stored.is_some() {
+        pieces.reverse();
+    }
+    let one = |&(offset, piece)| access(offset, stored.map(|value| value.slice(8 * offset, piece)), piece);
+    let results: Nodes<'a> = pieces.iter().map(one).collect();
     if stored.is_some() { results[0] } else { b.join(&results, ty) }
 }
 

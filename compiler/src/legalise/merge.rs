@@ -143,7 +143,8 @@ fn is_one_access(function: &Function, cx: &Context<'_>, chain: &[Member]) -> boo
     let ((access, bytes), first) = (whole_access(chain), chain[0]);
     // A load that turns out to be divergent is split again, into no more parts than it had.
     let is_scalar = !first.stores && first.space.is_constant() && is_scalar_memory(first.space, access);
-    let is_shape = bytes.is_power_of_two() || bytes == 12 && (!is_scalar || cx.since(isa::Generation::Gfx12));
+    let is_shape = bytes.is_power_of_two()
+        || bytes == 12 && (!is_scalar || access.align() >= 16 || cx.since(isa::Generation::Gfx12));
     is_shape && piece_size(function, cx, first.space, access, bytes, is_scalar) == bytes
 }
 

@@ -112,6 +112,8 @@ fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
     match expr.op {
         Op::Br | Op::CondBr | Op::Unreachable | Op::Alloca { .. } | Op::ExtractValue(_) | Op::Fence(_) => None,
         Op::Matrix(_) => None,
+        Op::FMul | Op::Fma if matches!(expr.ty, Type::F32 | Type::F64) => None,
+        Op::FAdd | Op::FSub if matches!(expr.ty, Type::F32 | Type::F64) => float::fused(expr),
         Op::Ret | Op::Call(_) => abi::lower(expr),
         Op::Load(_) | Op::Store(_) | Op::Buffer(_) => memory::lower(expr),
         Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::GlobalAtomicFAdd => atomic::lower(expr),

@@ -1,7 +1,7 @@
 //! Constant folding and identities of integers, conditions and selections.
 
 use super::known::{low_bits, signed};
-use super::{Expr, Node, Stage, address, fold_float};
+use super::{Expr, Node, Nodes, Stage, address, fold_float};
 use crate::ir::{Flags, IntPredicate, Intrinsic, Kind, Op, Type};
 
 /// A simpler form of `expr`, if there is one.
@@ -127,6 +127,15 @@ fn binary<'a>(expr: Expr<'a, '_>, x: Node<'a>, y: Node<'a>) -> Option<Node<'a>> 
         _ if let Some(constant) = y.constant() => return with_constant(expr, x, constant),
         Op::Add | Op::Sub if let Some(negated) = negation(y) => {
             x.binary(if op == Op::Add { Op::Sub } else { Op::Add }, negated)
+        }
+        Op::And | Op::Or | Op::Xor
+            if expr.ty == Type::I1
+                && let (Some([p]), Some([q])) = (x.of(Op::Trunc), y.of(Op::Trunc))
+                && p.width().max(q.width()) <= 32
+                && x.has_one_use()
+                && y.has_one_use() =>
+        {
+            p.low(Type::I32).binary(op, q.low(Type::I32)).low(Type::I1)
         }
         Op::Add if let Some(negated) = negation(x) => y - negated,
         Op::Sub if x.of(Op::Add).is_some_and(|[_, second]| second == y) => x.arg(0),
@@ -291,9 +300,40 @@ fn compare<'a>(predicate: IntPredicate, x: Node<'a>, y: Node<'a>) -> Option<Node
         (_, Op::Select) if x.arg(1).constant().and(x.arg(2).constant()).is_some() => {
             x.arg(0).select(x.arg(1).icmp(predicate, y), x.arg(2).icmp(predicate, y))
         }
+        (Eq | Ne, Op::Trunc | Op::Or) if constant == 0 || constant == x.ty().mask() => {
+            let mut conditions = Nodes::new();
+            let covered = packed_conditions(x, x.ty().mask(), &mut conditions, 40)?;
+            let combine = if constant == 0 { Op::Or } else { Op::And };
+            let whole = (constant == 0 || covered == constant)
+                .then(|| conditions.into_iter().reduce(|a, b| a.binary(combine, b)))??;
+            whole ^ x.b.bool((constant == 0) == (predicate == Eq))
+        }
         (Eq | Ne, Op::Sub | Op::Xor) if constant == 0 && x.has_one_use() => x.arg(0).icmp(predicate, x.arg(1)),
         _ => return None,
     })
+}
+
+/// If the bits of `value` in `mask` are zeros and conditions, one in each: adds those to `found`, and gives their bits.
+fn packed_conditions<'a>(value: Node<'a>, mask: u64, found: &mut Nodes<'a>, depth: u32) -> Option<u64> {
+    let mut inner = |index, mask| packed_conditions(value.arg(index), mask, found, depth.checked_sub(1)?);
+    match value.op() {
+        Op::Trunc if value.arg(0).width() <= 64 => inner(0, mask),
+        Op::Or if value.has_one_use() => {
+            let (first, second) = (inner(0, mask)?, inner(1, mask)?);
+            (first & second == 0).then_some(first | second)
+        }
+        Op::Shl => {
+            let amount = value.arg(1).constant()?;
+            Some(inner(0, mask >> amount)? << amount)
+        }
+        op @ (Op::ZExt | Op::AnyExt)
+            if value.arg(0).ty() == Type::I1 && (mask == 1 || mask & 1 == 1 && op == Op::ZExt) =>
+        {
+            found.push(value.arg(0));
+            Some(1)
+        }
+        _ => None,
+    }
 }
 
 /// The outcome of a comparison, if the known bits settle it.

@@ -8,7 +8,9 @@ pub fn fold<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
     let Expr { b, op, ty, args, .. } = expr;
     let x = args[0];
     let sign = || (0..ty.lanes()).map(|lane| 1 << ((lane + 1) * ty.element_bits() - 1)).sum::<u64>();
+    let is_plain = |value: Node<'_>| !matches!(value.op(), Op::Const(_) | Op::FNeg);
     Some(match (op, x.op()) {
+        (Op::FAdd | Op::FSub | Op::FMul | Op::Fma, _) if is_plain(x) && is_plain(args[1]) => return None,
         (Op::FNeg | Op::FAbs | Op::FpExt | Op::FpTrunc | Op::FpToSi | Op::FpToUi, Op::Undef) => b.undef(ty),
         (Op::FNeg, Op::Const(bits)) => b.bits(ty, bits ^ sign()),
         (Op::FAbs, Op::Const(bits)) => b.bits(ty, bits & !sign()),
@@ -121,16 +123,16 @@ fn negated<'a>(expr: Expr<'a, '_>, x: Node<'a>) -> Option<Node<'a>> {
     })
 }
 
-/// A selection of the smaller or larger of two numbers, where NaNs and the sign of zero do not matter.
+/// A selection of the smaller or larger of two numbers, where the instructions treat NaNs and zeros alike.
 pub fn extremum<'a>(expr: Expr<'a, '_>, condition: Node<'a>, x: Node<'a>, y: Node<'a>) -> Option<Node<'a>> {
     use FloatPredicate::*;
-    let Op::FCmp(predicate) = condition.op() else { return None };
-    // With the promise on the selection alone, the operand that it does not choose might be a NaN.
-    let is_free = expr.allows(Flags::NSZ) && (condition.flags() | expr.b.cx.fast_math).contains(Flags::NNAN);
-    let predicate = match [condition.arg(0), condition.arg(1)] {
-        _ if !is_free => return None,
+    let (Op::FCmp(predicate), cx) = (condition.op(), expr.b.cx) else { return None };
+    let (number, bound) = (condition.arg(0), condition.arg(1));
+    // From here on, `number` is chosen where the predicate holds.
+    let predicate = match [number, bound] {
+        _ if expr.ty == Type::BF16 || expr.ty == Type::F16 && !cx.since(isa::Generation::Gfx8) => return None,
         compared if compared == [x, y] => predicate,
-        compared if compared == [y, x] => predicate.swapped(),
+        compared if compared == [y, x] => predicate.inverse(),
         _ => return None,
     };
     let op = match predicate {
@@ -138,5 +140,11 @@ pub fn extremum<'a>(expr: Expr<'a, '_>, condition: Node<'a>, x: Node<'a>, y: Nod
         Ogt | Oge | Ugt | Uge => Op::MaxNum,
         _ => return None,
     };
-    Some(expr.b.flagged(op, expr.ty, &[x, y], Flags::NNAN))
+    // With the promise on the selection alone, the operand that it does not choose might be a NaN.
+    let promise = (condition.flags() | cx.fast_math) & Flags::NNAN;
+    let constant = bound.float_constant().filter(|_| bound.facts().canonical);
+    let drops_nan = constant.is_some() && number.facts().canonical && matches!(predicate, Olt | Ole | Ogt | Oge);
+    let orders_zeros = constant.is_some_and(|bound| bound != 0.0 || bound.is_sign_positive() && predicate == Ogt);
+    ((drops_nan || !promise.is_empty()) && (orders_zeros || expr.allows(Flags::NSZ)))
+        .then(|| expr.b.flagged(op, expr.ty, &[number, bound], promise))
 }

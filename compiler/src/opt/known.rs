@@ -228,7 +228,7 @@ impl Operands<'_> {
                 let number = ty.float_value(bits >> (lane * ty.element_bits()) & ty.element().mask());
                 number == 0.0 || number.abs() >= ty.smallest_normal()
             }),
-            Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FMad | Op::Canonicalize | Op::Ldexp => true,
+            Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FMad | Op::Canonicalize | Op::Ldexp | Op::Sqrt => true,
             Op::Floor | Op::Ceil | Op::FTrunc | Op::RoundEven | Op::FpExt | Op::FpTrunc | Op::UiToFp | Op::SiToFp => {
                 true
             }

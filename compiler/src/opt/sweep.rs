@@ -103,7 +103,7 @@ fn edge_positions(function: &Function) -> Vec<[u32; 2]> {
 
 /// Whether the rules for an operation depend on the stage or on use counts, so that each sweep must try them.
 fn is_never_settled(op: Op) -> bool {
-    matches!(op, Op::Mul | Op::MulHiU | Op::MulHiS | Op::FAdd | Op::FSub | Op::FNeg | Op::Xor)
+    matches!(op, Op::Mul | Op::MulHiU | Op::MulHiS | Op::FAdd | Op::FSub | Op::FNeg | Op::Xor | Op::Sqrt)
         || op.effects() != Effects::Pure
 }
 

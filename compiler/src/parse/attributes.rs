@@ -130,7 +130,7 @@ impl Parser<'_> {
         let start = self.token.start;
         self.skip_group()?;
         let arguments = &self.lexer.input[start + 1..self.token.start];
-        Ok((name, string(&arguments[..memchr::memrchr(b')', arguments).unwrap_or(0)]).into()))
+        Ok((name, string(&arguments[..arguments.iter().rposition(|&byte| byte == b')').unwrap_or(0)]).into()))
     }
 
     /// The braces of `attributes #0 = { ... }`.

@@ -6,6 +6,7 @@ use std::collections::hash_map::Entry;
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
+use memchr::arch::all::memchr::One;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -170,7 +171,7 @@ impl<'a> Parser<'a> {
         self.expect(b'{')?;
         // Only a brace is looked for, since a search for one that starts a line could pass many functions.
         let rest = &self.lexer.input[self.token.start..];
-        let guess = memchr::memchr(b'}', rest).unwrap_or(0) / BYTES_PER_INSTRUCTION;
+        let guess = One::new(b'}').find(rest).unwrap_or(0) / BYTES_PER_INSTRUCTION;
         self.body.values.reserve(guess);
         self.body.insts.reserve(guess);
         self.function.reserve(2 * guess);

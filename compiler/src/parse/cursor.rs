@@ -11,17 +11,12 @@ const MAX_DEPTH: u32 = 128;
 
 impl<'a> Parser<'a> {
     /// Takes the current token.
-    #[inline]
+    #[inline(always)]
     pub(super) fn advance(&mut self) -> Token<'a> {
         let token = self.token;
-        self.step();
-        token
-    }
-
-    #[inline(never)]
-    fn step(&mut self) {
         self.previous_line = self.lexer.line;
-        self.token = self.lexer.next_inlined();
+        self.lexer.read(&mut self.token);
+        token
     }
 
     /// The token after the current one.

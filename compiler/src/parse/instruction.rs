@@ -141,7 +141,12 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn flags(&mut self) -> Flags {
-        std::iter::from_fn(|| self.keyword(flag)).collect()
+        let mut flags = Flags::empty();
+        while let Some(found) = flag(self.word()) {
+            flags |= found;
+            self.advance();
+        }
+        flags
     }
 
     pub(super) fn emit_flagged(&mut self, op: Op, ty: Type, args: &[Value], flags: Flags) -> Value {

@@ -1,5 +1,8 @@
 //! Splits the input into tokens that borrow from it.
 
+// The other searches first ask the processor what it has, which in a virtual machine takes as long as a small file.
+use memchr::arch::all::memchr::{One, Two};
+
 /// The class of a token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tok {
@@ -79,7 +82,7 @@ impl<'a> Lexer<'a> {
                 b'\n' => (self.position, self.line) = (self.position + 1, self.line + 1),
                 b';' => {
                     let rest = &self.input[self.position..];
-                    self.position += memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+                    self.position += Two::new(b'\n', b'\r').find(rest).unwrap_or(rest.len());
                 }
                 b'/' if self.input[self.position..].starts_with(b"/*") => {
                     let Some(length) = memchr::memmem::find(&self.input[self.position + 2..], b"*/") else { return };
@@ -106,7 +109,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn quoted(&mut self, kind: Tok) -> (Tok, &'a [u8]) {
-        match memchr::memchr(b'"', &self.input[self.position + 1..]) {
+        match One::new(b'"').find(&self.input[self.position + 1..]) {
             Some(length) => (kind, &self.take(length + 2)[1..=length]),
             None => (Tok::Invalid, self.take(1)),
         }
@@ -130,12 +133,14 @@ impl<'a> Lexer<'a> {
 
     /// The next token.
     pub fn next(&mut self) -> Token<'a> {
-        self.next_inlined()
+        let mut token = Token { kind: Tok::End, text: &[], start: 0, line: 0 };
+        self.read(&mut token);
+        token
     }
 
-    /// [`Self::next`] for its one hot caller. The commonest kinds are read here, and the rest by the general rule.
-    #[inline(always)]
-    pub fn next_inlined(&mut self) -> Token<'a> {
+    /// [`Self::next`] without a copy. The commonest kinds are read here, and the rest by the general rule.
+    #[inline(never)]
+    pub fn read(&mut self, token: &mut Token<'a>) {
         let (input, mut start) = (self.input, self.position);
         let first = loop {
             match input.get(start) {
@@ -145,10 +150,7 @@ impl<'a> Lexer<'a> {
             }
         };
         let mut end = start + 1;
-        if matches!(first, b',' | b'=') {
-            self.position = end;
-            return Token { kind: Tok::Punct(first), text: &[], start, line: self.line };
-        }
+        (token.start, token.line) = (start, self.line);
         if first == b'%' || first.is_ascii_lowercase() {
             while let Some(&byte) = input.get(end) {
                 if IN_NAME[usize::from(byte)] {
@@ -157,13 +159,21 @@ impl<'a> Lexer<'a> {
                     break;
                 } else {
                     let (kind, from) = if first == b'%' { (Tok::Local, start + 1) } else { (Tok::Word, start) };
-                    self.position = end;
-                    return Token { kind, text: &input[from..end], start, line: self.line };
+                    (self.position, token.kind, token.text) = (end, kind, &input[from..end]);
+                    return;
                 }
             }
+        } else if matches!(first, b',' | b'=' | b'(' | b')') {
+            (self.position, token.kind, token.text) = (end, Tok::Punct(first), &[]);
+            return;
         }
         self.position = start;
-        self.any_token()
+        self.read_any(token);
+    }
+
+    #[inline(never)]
+    fn read_any(&mut self, token: &mut Token<'a>) {
+        *token = self.any_token();
     }
 
     /// Passes the bytes up to and including the bracket that closes the one just read, unless something that is no
@@ -187,7 +197,6 @@ impl<'a> Lexer<'a> {
         true
     }
 
-    #[inline(never)]
     fn any_token(&mut self) -> Token<'a> {
         self.skip_blanks();
         let (start, line) = (self.position, self.line);

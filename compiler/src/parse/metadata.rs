@@ -1,5 +1,6 @@
 //! Metadata. Most of it is skipped; the few nodes that matter are read where they are defined, when first needed.
 
+use memchr::arch::all::memchr::One;
 use rustc_hash::FxHashMap;
 
 use super::Parser;
@@ -17,7 +18,7 @@ pub struct Definitions<'a> {
 
 /// Each line that starts with `sigil`, a name and `=`, as the name and the place after them.
 fn assignments(input: &[u8], sigil: u8) -> impl Iterator<Item = (&[u8], Lexer<'_>)> {
-    let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', input).map(|newline| newline + 1));
+    let starts = std::iter::successors(Some(0), |&start| Some(start + One::new(b'\n').find(&input[start..])? + 1));
     (1..).zip(starts).filter_map(move |(line, position)| {
         input[position..].iter().find(|byte| !matches!(byte, b' ' | b'\t')).filter(|&&first| first == sigil)?;
         let mut lexer = Lexer { input, position, line };

@@ -40,7 +40,7 @@ pub fn parse(input: &[u8]) -> Result<(Module, Vec<Function>)> {
     if input.starts_with(b"\xff\xfe") || input.starts_with(b"\xfe\xff") {
         return Err(Diagnostic::new(1, "this file is in UTF-16; save it as UTF-8"));
     }
-    if memchr::memchr(b'\n', input).is_none() && input.contains(&b'\r') {
+    if !input.contains(&b'\n') && input.contains(&b'\r') {
         return parse(&input.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect::<Vec<_>>());
     }
     let mut parser = Parser::new(input.strip_prefix(b"\xef\xbb\xbf").unwrap_or(input));
