@@ -94,6 +94,10 @@ impl Finder {
                     tuple(&path)
                 ));
                 self.collect(&suite, &path, &mut tests)?;
+                if tests.len() == before && !suite.is_python() && suite.source_root.join(&path).exists() {
+                    let config = self.config(&suite, &path)?;
+                    self.settings.note(format_args!("the suite's tests there have suffixes = {:?}", config.suffixes));
+                }
             } else {
                 self.settings.warn(format_args!("unable to find test suite for {}", repr(input)));
             }

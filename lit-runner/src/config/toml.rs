@@ -18,6 +18,7 @@ use crate::formats::gtest::GoogleTest;
 use crate::script::pattern::{self, Pattern};
 use crate::script::substitution::{Rule, Value, mask};
 use crate::shell::find_in_path;
+use crate::text::NO_BREAK_SPACES;
 use crate::{Config, Error, Origin, Settings, Suite, platform, script};
 
 #[derive(Default, Deserialize)]
@@ -73,7 +74,9 @@ pub fn load(file: &Path, settings: &Arc<Settings>) -> Result<Suite, Error> {
     let table = toml::from_str(&text).map_err(|error: toml::de::Error| {
         let line =
             error.span().map_or(1, |span| 1 + text.bytes().take(span.start).filter(|&byte| byte == b'\n').count());
-        Error::Message(format!("{}:{line}: {}", file.display(), error.message()))
+        let is_pasted = text.lines().nth(line - 1).is_some_and(|line| line.contains(NO_BREAK_SPACES));
+        let hint = if is_pasted { "; the line has a non-breaking space" } else { "" };
+        Error::Message(format!("{}:{line}: {}{hint}", file.display(), error.message()))
     })?;
     suite(&table, &real(&parent(file)), Origin::Toml, settings).map_err(|message| Error::at(file, message))
 }

@@ -92,6 +92,10 @@ impl Script {
     }
 
     fn parse_with(text: &[u8], extra_keywords: &[String]) -> Result<Self, ScriptError> {
+        // The first command would take all the others for its arguments.
+        if memchr::memchr(b'\n', text).is_none() && text.trim_ascii_end().contains(&b'\r') {
+            return Err(ScriptError::new(1, "Test's lines end in a carriage return alone; save it with LF or CRLF"));
+        }
         let keywords: Vec<_> = KEYWORDS.into_iter().chain(extra_keywords.iter().map(String::as_str)).collect();
         let mut parser = Parser::default();
         for (line, keyword, value) in scan(text, &keywords) {
