@@ -35,7 +35,7 @@ pub fn compile(pipeline: &mut Pipeline<'_>, ir: &mut ir::Function) -> Result<mir
     let Pipeline { module, target, options, .. } = *pipeline;
     crate::legalise::run(ir, module, target, options)?;
     pipeline.print("legalise", &ir.display(module));
-    flow::structurise(ir);
+    flow::structurise(ir)?;
     pipeline.print("structurise", &ir.display(module));
     let mut function = select::run(ir, module, target, options)?;
     let code = &mut function;
@@ -58,7 +58,7 @@ impl Pipeline<'_> {
     /// Takes machine code from SSA form to physical registers, moves and the final order of blocks.
     pub fn allocate(&mut self, function: &mut mir::Function) -> Result<()> {
         let uses_agprs = function.classes.values().any(|class| class.bank == mir::Bank::Accum);
-        function.budget.settle(self.target, uses_agprs);
+        function.budget.settle(self.target, uses_agprs, function.frame.has_calls || !function.convention.is_entry());
         self.pass("masks", function, flow::masks::run)?;
         self.pass("waterfall", function, flow::waterfall::run)?;
         self.pass("leave-ssa", function, regalloc::ssa::run)?;

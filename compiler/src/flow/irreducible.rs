@@ -9,12 +9,11 @@ use super::Loops;
 use super::routes::Router;
 use crate::ir::{Block, Dominators, Function, Op};
 
-/// Makes a function reducible, outermost cycles first.
-pub fn run(function: &mut Function) {
+/// Makes a function reducible, outermost cycles first, and gives its loops afterwards.
+pub fn run(function: &mut Function, mut loops: Loops<Block>) -> Loops<Block> {
     loop {
-        let loops = Loops::of_ir(function);
         if loops.is_reducible() {
-            return;
+            return loops;
         }
         let dominators = Dominators::new(function);
         let is_bypassed = |&header: &Block| loops.latches(header).any(|latch| !dominators.dominates(header, latch));
@@ -28,8 +27,9 @@ pub fn run(function: &mut Function) {
             }
         }
         if changed.is_empty() {
-            return;
+            return loops;
         }
+        loops = Loops::of_ir(function);
     }
 }
 

@@ -125,13 +125,15 @@ fn fall_through(data: &mut BlockData, next: Option<Block>) {
 /// Where nothing runs between two arms, one instruction switches from the first to the second.
 fn fuse_else(data: &mut BlockData, target: &Target) {
     let is_any = |inst: &Inst, opcodes: [Opcode; 2]| opcodes.iter().any(|&opcode| inst.is(opcode));
-    if let [all, second, ..] = &data.insts[..]
-        && is_any(all, OR_SAVEEXEC)
-        && is_any(second, XOR)
-        && second.operands[..] == [Operand::def(target.exec()), target.exec().into(), all.reg(0).into()]
-    {
-        data.insts[0] = on_masks(target, ANDN2_SAVEEXEC, &all.operands);
-        data.insts.remove(1);
+    let exec = target.exec();
+    let is_switch = |pair: &[Inst]| {
+        is_any(&pair[0], OR_SAVEEXEC)
+            && is_any(&pair[1], XOR)
+            && pair[1].operands[..] == [Operand::def(exec), exec.into(), pair[0].reg(0).into()]
+    };
+    if let Some(at) = data.insts.windows(2).position(is_switch) {
+        data.insts[at] = on_masks(target, ANDN2_SAVEEXEC, &data.insts[at].operands);
+        data.insts.remove(at + 1);
     }
 }
 

@@ -16,10 +16,12 @@ use crate::ir::{Args, Block, Dominators, Function, Inst, Op, Value};
 pub fn run(function: &mut Function) {
     let (loops, dominators) = (Loops::of_ir(function), Dominators::new(function));
     let has_loops = function.layout.iter().any(|&block| loops.is_header(block));
+    let parts_lanes = function.layout.iter().any(|&block| matches!(function[function.terminator(block)].op, Op::Loop));
     if has_loops {
         extract_at_once(function);
     }
-    let mut homes = SecondaryMap::with_capacity(function.values.len());
+    let mut homes = SecondaryMap::new();
+    homes.resize(function.values.len());
     function
         .layout
         .iter()
@@ -29,7 +31,7 @@ pub fn run(function: &mut Function) {
         repair.map_uses(Repair::reaching);
     }
     repair.prune();
-    if has_loops {
+    if parts_lanes {
         repair.known.clear();
         repair.map_uses(Repair::carried_out);
     }
@@ -65,13 +67,13 @@ struct Repair<'a> {
 
 impl Repair<'_> {
     /// Passes each operand that comes from another block through `replacement`, with its home and where it is needed.
-    fn map_uses(&mut self, replacement: fn(&mut Self, Value, Block, Block) -> Value) {
+    fn map_uses(&mut self, replacement: impl Fn(&mut Self, Value, Block, Block) -> Value) {
         for &block in self.loops.order() {
             for user in self.function[block].insts.clone() {
                 let op = self.function[user].op;
                 for position in (0..self.function[user].args.len()).filter(|_| !matches!(op, Op::Join | Op::Else)) {
                     let value = self.function[user].args[position];
-                    let place = if op == Op::Phi { self.function[block].preds[position] } else { block };
+                    let place = if matches!(op, Op::Phi) { self.function[block].preds[position] } else { block };
                     if let Some(home) = self.homes[value].filter(|&home| home != place) {
                         self.function[user].args[position] = replacement(self, value, home, place);
                     }

@@ -19,31 +19,43 @@ use super::nest::Nest;
 use super::routes::{Edge, Router};
 use super::{Loops, Uniformity, irreducible, repair};
 use crate::ir::{Block, Function, Inst, Op, Type, Value, reverse_postorder};
+use crate::{Diagnostic, Result};
+
+/// Several passes take time in proportion to the depth for each block.
+const MAX_LOOP_DEPTH: u32 = 1000;
 
 /// Structurises a legal function. Afterwards it is reducible, a `CondBr` never parts the lanes, and each value that
 /// leaves a `Loop` passes through a phi at its exit.
-pub fn structurise(function: &mut Function) {
+pub fn structurise(function: &mut Function) -> Result<()> {
     if function.layout.len() == 1 {
-        return;
+        return Ok(());
     }
-    irreducible::run(function);
-    let uniformity = Uniformity::new(function);
+    let mut loops = Loops::of_ir(function);
+    if let Some(&block) = loops.order().iter().find(|&&block| loops.depth(block) > MAX_LOOP_DEPTH) {
+        let line = function[function.terminator(block)].line;
+        return Err(Diagnostic::new(line, format!("loops are nested more than {MAX_LOOP_DEPTH} deep")));
+    }
+    loops = irreducible::run(function, loops);
+    let uniformity = Uniformity::with_loops(function, &loops);
     if !uniformity.has_divergent_branch(function) {
-        return;
+        return Ok(());
     }
-    unify_exits(function);
-    let loops = Loops::of_ir(function);
+    if unify_exits(function) {
+        loops = Loops::of_ir(function);
+    }
     let nest = Nest::new(function, &loops);
     Builder::new(function, &nest, &uniformity).run();
     function.layout = reverse_postorder(function);
     repair::run(function);
+    Ok(())
 }
 
-/// Leads every way out of the function to one block, where the lanes can wait for each other.
-fn unify_exits(function: &mut Function) {
+/// Leads every way out of the function to one block, where the lanes can wait for each other. Tells whether there
+/// were several.
+fn unify_exits(function: &mut Function) -> bool {
     let exits: Vec<Block> = function.layout.iter().copied().filter(|&block| function[block].succs.is_empty()).collect();
     if exits.len() < 2 {
-        return;
+        return false;
     }
     let terminators: Vec<Value> = exits.iter().map(|&block| function.terminator(block)).collect();
     let model = terminators.iter().copied().find(|&value| function[value].op == Op::Ret).unwrap_or(terminators[0]);
@@ -62,6 +74,7 @@ fn unify_exits(function: &mut Function) {
         function.add_edge(block, unified);
     }
     function.layout.push(unified);
+    true
 }
 
 /// Edges that must all go to one block.

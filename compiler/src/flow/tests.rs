@@ -177,7 +177,7 @@ fn a_structurised_wave_computes_what_its_lanes_would() {
             Wave { function, values: SecondaryMap::new(), same }.run(exec, &Uniformity::new(function))
         };
         let expected: Vec<u32> = (0..LANES).flat_map(|lane| run(&function, 1 << lane)).collect();
-        structurise(&mut function);
+        structurise(&mut function).unwrap();
         assert_eq!(function.verify(), Ok(()));
         assert_eq!(run(&function, (1 << LANES) - 1), expected);
     }

@@ -26,19 +26,27 @@ pub struct Uniformity {
 impl Uniformity {
     /// Analyses a function. Values made afterwards count as uniform.
     pub fn new(function: &Function) -> Self {
+        let [only] = function.layout[..] else { return Self::with_loops(function, &Loops::of_ir(function)) };
+        let mut result = Self::of_arguments(function);
+        function[only].insts.iter().for_each(|&value| _ = result.update(function, value, || false));
+        result
+    }
+
+    fn of_arguments(function: &Function) -> Self {
         let mut result = Uniformity { divergent: vec![false; function.values.len()] };
         function.args.iter().for_each(|&arg| _ = result.update(function, arg, || false));
-        if let [only] = function.layout[..] {
-            function[only].insts.iter().for_each(|&value| _ = result.update(function, value, || false));
-            return result;
-        }
-        let loops = Loops::of_ir(function);
+        result
+    }
+
+    /// [`Self::new`], for a function whose loops are known.
+    pub(super) fn with_loops(function: &Function, loops: &Loops<Block>) -> Self {
+        let mut result = Self::of_arguments(function);
         let mut control = None;
         let mut visit = |block: Block, value: Value| {
             let parts = || control.as_ref().is_some_and(|control: &Control| control.parts(function, block, value));
             let is_new = result.update(function, value, parts);
             if is_new && function[value].op.is_terminator() && function[block].succs.len() > 1 {
-                control.get_or_insert_with(|| Control::new(function, &loops)).branch(function, block);
+                control.get_or_insert_with(|| Control::new(function, loops)).branch(function, block);
             }
             is_new
         };
@@ -93,7 +101,7 @@ pub(super) fn sole_input(function: &Function, phi: Value) -> Option<Value> {
 /// The effects of the divergent branches found so far.
 struct Control<'a> {
     nest: Nest<'a>,
-    homes: SecondaryMap<Value, Option<Block>>,
+    homes: Vec<Option<Block>>,
     /// The targets of the edges that leave a block's subtree.
     frontiers: SecondaryMap<Block, SmallVec<[Block; 2]>>,
     /// For each header, the target of each edge that leaves its loop.
@@ -106,7 +114,7 @@ impl<'a> Control<'a> {
     fn new(function: &Function, loops: &'a Loops<Block>) -> Self {
         let mut control = Control {
             nest: Nest::new(function, loops),
-            homes: SecondaryMap::with_capacity(function.values.len()),
+            homes: vec![None; function.values.len()],
             frontiers: SecondaryMap::new(),
             exits: SecondaryMap::new(),
             joins: EntitySet::new(),
@@ -114,7 +122,7 @@ impl<'a> Control<'a> {
         };
         for &block in loops.order() {
             if loops.depth(block) > 0 {
-                function[block].insts.iter().for_each(|&value| control.homes[value] = Some(block));
+                function[block].insts.iter().for_each(|&value| control.homes[value.index()] = Some(block));
             }
             loops.preds(block).iter().for_each(|&pred| control.add_edge(pred, block));
         }
@@ -137,7 +145,7 @@ impl<'a> Control<'a> {
         let escapes = |home| self.nest.loops.left(home, block).any(|header| self.divergent_loops.contains(header));
         (function[value].op == Op::Phi && self.joins.contains(block) && sole_input(function, value).is_none())
             || (!self.divergent_loops.is_empty()
-                && function[value].args.iter().any(|&a| self.homes[a].is_some_and(escapes)))
+                && function[value].args.iter().any(|&a| self.homes[a.index()].is_some_and(escapes)))
     }
 
     fn branch(&mut self, function: &Function, block: Block) {

@@ -8,6 +8,9 @@ use isa::{Feature, Generation, Setting, Target};
 use super::Bank;
 use crate::{abi, ir};
 
+/// Up to the end of the first block of callee-saved VGPRs.
+const LEAST_VGPRS_FOR_CALLS: u16 = 48;
+
 /// A function's limits.
 #[derive(Clone, Copy, Debug)]
 pub struct Budget {
@@ -57,13 +60,15 @@ impl Budget {
     }
 
     /// Divides the vector registers, once it is known whether the function uses AGPRs.
-    pub fn settle(&mut self, target: &Target, uses_agprs: bool) {
+    pub fn settle(&mut self, target: &Target, uses_agprs: bool, calls_or_is_called: bool) {
         let [_, vgprs, agprs] = &mut self.limits;
+        // Arguments have fixed registers, and a caller needs some that calls preserve. Every work-group size allows this.
+        let least = if calls_or_is_called { LEAST_VGPRS_FOR_CALLS } else { 0 };
         (*vgprs, *agprs) = match (uses_agprs, target.has(Feature::Gfx90aInsts)) {
-            (false, _) => ((*vgprs).min(256), 0),
-            (true, true) => (*vgprs / 2, *vgprs / 2),
+            (false, _) => ((*vgprs).clamp(least, 256), 0),
+            (true, true) => ((*vgprs / 2).max(least), *vgprs / 2),
             // Two files of the same size. The last VGPR is kept for copies between AGPRs.
-            (true, false) => (*vgprs - 1, *vgprs),
+            (true, false) => ((*vgprs - 1).max(least), *vgprs),
         };
     }
 

@@ -19,6 +19,10 @@ fn implicit(traits: Traits, table: &'static [(Traits, isa::Reg)]) -> impl Iterat
     table.iter().filter(move |row| traits.intersects(row.0)).map(|row| row.1.into())
 }
 
+fn is_exec_output(operand: &Operand) -> bool {
+    matches!(operand, Operand::Reg(Reg::Physical(reg), flags) if flags.contains(RegFlags::DEF) && reg.overlaps(isa::Reg::EXEC))
+}
+
 impl Inst {
     /// A branch to `to`.
     pub fn branch(opcode: Opcode, to: Block) -> Inst {
@@ -127,7 +131,7 @@ impl Inst {
         use Pseudo::*;
         matches!(self.op, Op::Pseudo(If | Else | Loop | Repeat | Waterfall | Join))
             || self.traits().intersects(Traits::WRITES_EXEC)
-            || self.defs().any(|reg| reg.physical().is_some_and(|reg| reg.overlaps(isa::Reg::EXEC)))
+            || self.operands.iter().any(is_exec_output)
     }
 
     /// Whether the operand at `index` is one of a memory access or call that cannot be a vector register.

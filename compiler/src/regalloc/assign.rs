@@ -264,7 +264,8 @@ impl<'a> File<'a> {
                 return Some(index);
             }
         }
-        let wanted = self.first_hint(vreg).filter(|&index| fits(index));
+        let wanted = self.hints.of(vreg).next().filter(|hint| matches!(hint, Hint::Unit(_)));
+        let wanted = wanted.and_then(|hint| self.resolve(hint)).filter(|&index| fits(index));
         let lowest = self.lowest_free(vreg, &self.cheap).or_else(|| self.lowest_free(vreg, &self.allowed))?;
         Some(wanted.filter(|&index| self.evict_from(vreg, index)).unwrap_or(lowest))
     }

@@ -3,12 +3,12 @@
 //! Where a page fault can be retried (XNACK), the hardware replays a whole run of loads of one kind, a soft clause. No
 //! load of the run may then overwrite the input of any, or the run has to be broken with a wait state. Making the
 //! inputs live to the end of the run rules that out, at the price of registers, so it is done only where half of the
-//! file is free.
+//! file stays free and no wave is lost.
 
 use isa::{Format, Setting, Target, Traits};
 
 use super::intervals::Intervals;
-use super::segments::overlapping;
+use super::segments::{covers, overlapping};
 use crate::mir::{Bank, Function, Inst, Pseudo};
 
 /// The most loads that are kept together.
@@ -19,16 +19,16 @@ pub fn protect(function: &Function, target: &Target, intervals: &mut Intervals) 
     if !matches!(target.xnack(), Setting::Any | Setting::On) {
         return;
     }
-    let mut crowded = None;
+    let mut spare = None;
     for &block in &function.layout {
         let insts = &function.blocks[block].insts;
         let mut start = 0;
         while start < insts.len() {
             let mut length = clause_length(&insts[start..]);
             if length > 1 {
-                let crowded = crowded.get_or_insert_with(|| crowded_slots(function, intervals));
+                let spare = spare.get_or_insert_with(|| spare_registers(function, target, intervals));
                 let first = intervals.slot(block, start);
-                length = (0..length).take_while(|index| !crowded[first as usize + 2 * index + 1]).count();
+                length = affordable(function, &insts[start..start + length], first, intervals, spare);
                 if length > 1 {
                     extend_inputs(&insts[start..start + length], first, intervals);
                 }
@@ -36,6 +36,19 @@ pub fn protect(function: &Function, target: &Target, intervals: &mut Intervals) 
             start += length.max(1);
         }
     }
+}
+
+/// How many loads of a clause can keep their inputs in the registers that are to spare.
+fn affordable(function: &Function, clause: &[Inst], first: u32, intervals: &Intervals, spare: &[[i32; 2]]) -> usize {
+    let mut kept = [0; 2];
+    let fits = |&(inst, slot): &(&Inst, u32)| {
+        for reg in inst.uses().filter(|reg| reg.vreg().is_some()) {
+            let dying = intervals.units.of(reg).filter(|&unit| !covers(&intervals.segments[unit], slot + 1)).count();
+            kept[usize::from(function.bank(reg) != Bank::Scalar)] += dying as i32;
+        }
+        (0..2).all(|bank| kept[bank] <= spare[slot as usize / 2][bank])
+    };
+    clause.iter().zip((first..).step_by(2)).take_while(fits).count()
 }
 
 /// For a plain load, whether it is a scalar one.
@@ -70,16 +83,24 @@ fn extend_inputs(clause: &[Inst], first: u32, intervals: &mut Intervals) {
     }
 }
 
-/// For each slot, whether more than half of a register file is in use.
-fn crowded_slots(function: &Function, intervals: &Intervals) -> Vec<bool> {
-    let mut crowded = vec![false; intervals.end() as usize];
-    for bank in [Bank::Scalar, Bank::Vector] {
-        let mut live = 0;
-        let half = i32::from(function.budget.limit(bank)) / 2;
-        for (crowded, change) in crowded.iter_mut().zip(intervals.pressure_changes(function, bank)) {
-            live += change;
-            *crowded |= live > half;
+/// After each instruction, how many more SGPRs and VGPRs could be live.
+fn spare_registers(function: &Function, target: &Target, intervals: &Intervals) -> Vec<[i32; 2]> {
+    let mut spare = vec![[0; 2]; intervals.end() as usize / 2 + 1];
+    for (vreg, class) in function.classes.iter().filter(|(_, class)| class.bank != Bank::Accum) {
+        for list in intervals.of(vreg) {
+            for segment in list {
+                spare[segment.start as usize / 2][class.bank as usize] -= 1;
+                spare[segment.end as usize / 2][class.bank as usize] += 1;
+            }
         }
     }
-    crowded
+    let budget = function.budget;
+    let goal = budget.for_waves(target, budget.waves);
+    let mut left =
+        [Bank::Scalar, Bank::Vector].map(|bank| goal[bank as usize].min(u32::from(budget.limit(bank)) / 2) as i32);
+    for change in &mut spare {
+        left = [left[0] + change[0], left[1] + change[1]];
+        *change = left;
+    }
+    spare
 }

@@ -8,13 +8,13 @@
 use std::cmp::Reverse;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
-use isa::Target;
+use isa::{Feature, Target};
 
 use super::Units;
 use super::intervals::Intervals;
-use super::segments::{Segment, covers, overlapping};
+use super::segments::{Segment, overlapping};
 use crate::flow::Loops;
-use crate::mir::{Block, Function, Inst, Op, Operand, Pseudo, Reg, RegFlags, VReg};
+use crate::mir::{Bank, Block, Function, Inst, Op, Operand, Pseudo, Reg, RegFlags, VReg};
 
 /// The value of a dword that may hold anything.
 const UNDEFINED: u32 = 0;
@@ -58,9 +58,9 @@ struct Copy {
 
 #[derive(Clone, Copy, Default)]
 struct Dword {
-    /// The first block in which a copy writes it or it is made undefined, as 1 more than its number.
-    home: u32,
-    /// Whether a copy in another block writes it too, so that it stands for a phi.
+    /// Whether a move writes it.
+    is_moved_to: bool,
+    /// Whether it stands for a phi whose value is not simply that of its one input.
     is_merged: bool,
     is_read: bool,
     /// The slot of the move of a constant whose result starts with it, or 0.
@@ -79,46 +79,45 @@ struct Coalescer<'a> {
 impl Coalescer<'_> {
     /// Tags every segment with its value, drops the undefined ones, and gives the copies, in reverse postorder.
     fn number_values(&mut self, loops: &Loops<Block>) -> Vec<Copy> {
-        let virtuals = isa::Reg::UNITS..self.dwords.len();
-        for unit in virtuals.clone() {
-            self.intervals.segments[unit].iter_mut().for_each(|segment| segment.tag = computed(unit));
-        }
-        let mut copies = Vec::new();
-        loops.order().iter().for_each(|&block| self.scan(block, &mut copies));
-        copies.iter_mut().for_each(|copy| self.pass_values(copy));
-        for unit in virtuals {
-            if !matches!(self.intervals.segments[unit], [] | [Segment { tag: 1.., .. }]) {
-                let on_entry = self.on_entry(unit);
-                self.intervals.segments.retain(unit, |segment| {
-                    segment.tag = if segment.is_live_in() { on_entry } else { segment.tag };
-                    segment.tag != UNDEFINED
-                });
-            }
+        let (mut copies, mut undefined) = (Vec::new(), Vec::new());
+        self.intervals.segments.tag_each(computed);
+        loops.order().iter().for_each(|&block| self.scan(block, loops, &mut copies, &mut undefined));
+        copies.iter_mut().for_each(|copy| self.pass_values(copy, &mut undefined));
+        let exposed = std::mem::take(&mut self.intervals.exposed);
+        for unit in exposed.into_iter().chain(undefined).map(|unit| unit as usize) {
+            let on_entry = self.on_entry(unit);
+            self.intervals.segments.retain(unit, |segment| {
+                segment.tag = if segment.is_live_in() { on_entry } else { segment.tag };
+                segment.tag != UNDEFINED
+            });
         }
         copies
     }
 
-    /// Finds the copies, constants and undefined values of a block.
-    fn scan(&mut self, block: Block, copies: &mut Vec<Copy>) {
-        let first = self.intervals.slot(block, 0);
-        for (index, inst) in (0..).zip(&self.function.blocks[block].insts) {
-            let is_undefined = inst.is(Pseudo::ImplicitDef);
-            let is_constant = inst.is_move_of_constant();
-            if !(is_undefined || is_constant || inst.is(Pseudo::Copy)) {
-                continue;
+    /// Finds the copies, constants and undefined dwords of a block.
+    fn scan(&mut self, block: Block, loops: &Loops<Block>, copies: &mut Vec<Copy>, undefined: &mut Vec<u32>) {
+        let (data, span) = (&self.function.blocks[block], self.intervals.span(block));
+        let is_latch = data.successors.iter().any(|&next| loops.rank(next) <= loops.rank(block));
+        for (index, inst) in (0..).zip(&data.insts) {
+            let slot = span.start + 2 + 2 * index;
+            if inst.is_move_of_constant() {
+                self.dwords[self.intervals.units.of(inst.reg(0)).start].constant = slot;
             }
-            let (dst, slot) = (inst.reg(0), first + 2 * index);
-            let units = self.intervals.units.of(dst);
-            if is_constant {
-                self.dwords[units.start].constant = slot;
-            }
-            for unit in units {
-                let dword = &mut self.dwords[unit];
-                dword.home = if dword.home == 0 { block.as_u32() + 1 } else { dword.home };
-                dword.is_merged |= dword.home != block.as_u32() + 1 && !is_undefined;
-                if is_undefined {
-                    at_slot(&mut self.intervals.segments[unit], slot + 1).for_each(|segment| segment.tag = UNDEFINED);
+            let Op::Pseudo(pseudo @ (Pseudo::Copy | Pseudo::ImplicitDef)) = inst.op else { continue };
+            let dst = inst.reg(0);
+            for unit in self.intervals.units.of(dst).filter(|_| dst.vreg().is_some()) {
+                let (dword, list) = (&mut self.dwords[unit], &mut self.intervals.segments[unit]);
+                if pseudo == Pseudo::Copy {
+                    // What comes round a loop is the value of the iteration before.
+                    let goes_round =
+                        is_latch && list.iter().any(|other| !other.is_live_in() && !span.contains(&other.start));
+                    dword.is_merged |= std::mem::replace(&mut dword.is_moved_to, true) || goes_round;
+                    continue;
                 }
+                // An input of an instruction with an early-clobber output stays apart from that, defined or not.
+                let is_kept_apart = |own: &Segment| own.is_needed && own.end.is_multiple_of(2) && own.end < span.end;
+                at_slot(list, slot + 1).filter(|own| !is_kept_apart(own)).for_each(|own| own.tag = UNDEFINED);
+                undefined.push(unit as u32);
             }
             if let Some(src @ Reg::Virtual { .. }) = inst.copied()
                 && self.function.bank(src) == self.function.bank(dst)
@@ -137,7 +136,7 @@ impl Coalescer<'_> {
         self.intervals.segments[unit].iter().rfind(is_value).map_or(UNDEFINED, |segment| segment.tag)
     }
 
-    fn pass_values(&mut self, copy: &mut Copy) {
+    fn pass_values(&mut self, copy: &mut Copy, undefined: &mut Vec<u32>) {
         let slot = self.intervals.slot(copy.block, copy.index as usize);
         for (from, to) in self.intervals.units.of(copy.src).zip(self.intervals.units.of(copy.dst)).rev() {
             let source = at_slot(&mut self.intervals.segments[from], slot).next().copied();
@@ -146,6 +145,9 @@ impl Coalescer<'_> {
                 _ => self.on_entry(from),
             };
             at_slot(&mut self.intervals.segments[to], slot + 1).for_each(|segment| segment.tag = copy.value);
+            if copy.value == UNDEFINED {
+                undefined.push(to as u32);
+            }
         }
     }
 
@@ -220,7 +222,8 @@ impl Coalescer<'_> {
         true
     }
 
-    /// Replaces a copy of a whole register that holds a constant with a move of that constant.
+    /// Replaces a copy of a whole register that holds a constant with a move of that constant. Where a copy between
+    /// AGPRs takes two instructions, a part will do.
     fn rematerialise(&mut self, copy: &Copy, dst: Reg, src: Reg) {
         let unit = copy.value as usize / 2;
         if copy.value != computed(unit) || self.dwords[unit].constant == 0 {
@@ -230,7 +233,8 @@ impl Coalescer<'_> {
         let slot = self.intervals.slot(copy.block, copy.index as usize);
         let is_whole = |reg: Reg| reg.size() == self.function.class(reg).size;
         let starts_dst = dst.vreg().is_none_or(|root| is_whole(dst) || self.intervals.hull(root).start > slot);
-        if is_whole(src) && starts_dst && origin.reg(0).size() == src.size() {
+        let is_dear = self.function.bank(dst) == Bank::Accum && !self.target.has(Feature::Gfx90aInsts);
+        if (is_dear || is_whole(src) && starts_dst) && origin.reg(0).size() == src.size() {
             let mut again = origin.clone();
             again.operands[0] = Operand::def(copy.dst);
             self.function.blocks[copy.block].insts[copy.index as usize] = again;
@@ -241,7 +245,7 @@ impl Coalescer<'_> {
     fn rewrite(mut self, loops: &Loops<Block>) -> Intervals {
         let mut names = Names { new: vec![None; self.places.len()], old: PrimaryMap::new() };
         for vreg in self.function.classes.keys() {
-            if self.intervals.of(vreg).any(|list| !list.is_empty()) {
+            if self.places[vreg.index()].0 == vreg && self.intervals.of(vreg).any(|list| !list.is_empty()) {
                 names.of(vreg);
             }
         }
@@ -296,7 +300,10 @@ impl Coalescer<'_> {
     fn narrow_implicit_def(&mut self, inst: &mut Inst, slot: u32) {
         let reg = self.place(inst.reg(0));
         let (units, segments) = (self.intervals.units.of(reg), &self.intervals.segments);
-        let is_needed = |unit: usize| !segments[unit].is_empty() && !covers(&segments[unit], slot + 1);
+        let is_needed = |unit: usize| {
+            let list = &segments[unit];
+            !list.is_empty() && list[overlapping(list, slot + 1, slot + 2)].iter().all(|own| own.start == slot + 1)
+        };
         if reg.vreg().is_some() && !units.clone().all(is_needed) {
             let needed = (0..).zip(units).filter(|&(_, unit)| is_needed(unit));
             inst.operands = needed.map(|(at, _)| Operand::def(reg.slice(at, 1))).collect();

@@ -90,7 +90,8 @@ fn forward(inst: &mut Inst, copies: &[(Reg, Reg)], target: &Target) -> bool {
 
 /// Replaces every copy with moves.
 pub fn lower(function: &mut Function, target: &Target) {
-    let spare = Reg::vgpr(function.budget.limit(Bank::Vector), 1);
+    let needs_spare = function.budget.limit(Bank::Accum) > 0;
+    let spare = if needs_spare { unused_vgpr(function) } else { Reg::vgpr(0, 1) };
     for &block in &function.layout {
         if !function.blocks[block].insts.iter().any(|inst| inst.is(Pseudo::Copy)) {
             continue;
@@ -111,9 +112,18 @@ pub fn lower(function: &mut Function, target: &Target) {
     }
 }
 
+/// The lowest VGPR that no instruction names. Where it is needed, the budget keeps the last one free.
+fn unused_vgpr(function: &Function) -> Reg {
+    let mut is_named = [false; Reg::UNITS];
+    let named = function.insts().flat_map(|inst| &inst.operands).filter_map(|operand| operand.reg()?.physical());
+    named.for_each(|reg| is_named[reg.units()].fill(true));
+    let limit = function.budget.limit(Bank::Vector);
+    Reg::vgpr((0..limit).find(|&index| !is_named[usize::from(Reg::vgpr(index, 1).unit)]).unwrap_or(limit), 1)
+}
+
 struct Mover<'a> {
     target: &'a Target,
-    /// The VGPR that the budget keeps free where AGPRs can be written only from VGPRs.
+    /// A free VGPR, for where AGPRs can be written only from VGPRs.
     spare: Reg,
     out: Vec<Inst>,
 }

@@ -26,6 +26,8 @@ pub struct Intervals {
     pub(super) positions: SecondaryMap<Block, u32>,
     /// For each pair of slots, and for the end of the line, the place of its block.
     owners: Vec<u32>,
+    /// The dwords that are live at the start of some block.
+    pub(super) exposed: Vec<u32>,
     /// The slots in which calls write.
     pub(super) calls: Vec<u32>,
 }
@@ -56,11 +58,12 @@ impl Intervals {
         bounds.push(walk.first);
         owners.push(walk.position);
         let Walk { segments, mut exposed, calls, .. } = walk;
-        let mut intervals = Intervals { units, segments, bounds, positions, owners, calls };
+        let mut intervals = Intervals { units, segments, bounds, positions, owners, exposed: Vec::new(), calls };
         exposed.retain(|&unit| intervals.has_value(function, unit as usize));
         if function.layout.len() > 1 {
             spread::run(&mut intervals, function, loops, &exposed);
         }
+        intervals.exposed = exposed;
         intervals
     }
 

@@ -16,6 +16,7 @@ pub mod copies;
 mod hints;
 mod intervals;
 mod matrix;
+mod reload;
 mod segments;
 mod spill;
 mod spread;

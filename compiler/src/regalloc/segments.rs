@@ -78,10 +78,18 @@ impl Segments {
         if list.len.is_power_of_two() {
             let (old, len) = (std::mem::replace(&mut list.start, self.arena.len() as u32) as usize, list.len as usize);
             self.arena.reserve(2 * len);
-            (0..2 * len).for_each(|at| self.arena.push(self.arena[old + at % len]));
+            (0..2 * len).for_each(|at| self.arena.push(self.arena[old + (at & (len - 1))]));
         }
         self.arena[(list.start + list.len) as usize] = segment;
         list.len += 1;
+    }
+
+    /// Tags all segments by their dwords.
+    pub fn tag_each(&mut self, tag: impl Fn(usize) -> u32) {
+        for (unit, list) in self.lists.iter().enumerate().filter(|(_, list)| list.len != 0) {
+            self.arena[list.start as usize].tag = tag(unit);
+            (1..list.len).for_each(|at| self.arena[(list.start + at) as usize].tag = tag(unit));
+        }
     }
 
     /// Replaces a list.

@@ -9,26 +9,16 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use cranelift_entity::{EntityRef, EntitySet};
-use isa::{Opcode, Target};
+use isa::Target;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::hints::frequency;
 use super::intervals::Intervals;
+use super::reload::{self, Home};
 use super::segments::covers;
 use crate::flow::Loops;
-use crate::mir::{Bank, Block, Class, Frame, Function, Inst, InstFlags, Operand, Pseudo, Reg, Slot, SlotData, VReg};
+use crate::mir::{Bank, Block, Class, Frame, Function, Inst, Pseudo, SlotData, VReg};
 use crate::{Diagnostic, Result};
-
-/// Where a spilled value is.
-#[derive(Clone)]
-enum Home {
-    /// Nowhere: this instruction makes it.
-    Constant(Box<Inst>),
-    /// From this lane on, counting through the VGPRs that are set aside.
-    Lanes(u32),
-    Stack(Slot),
-}
 
 /// The most VGPRs that are set aside for scalars. The smallest budget leaves room for this many callee-saved ones.
 const MAX_WHOLE_WAVE: u32 = 8;
@@ -45,7 +35,8 @@ pub struct Shortage {
 /// The state that lasts from one attempt at allocation to the next.
 #[derive(Default)]
 pub struct Spiller {
-    temporaries: EntitySet<VReg>,
+    /// The registers that only carry a spilled value to or from a few instructions.
+    pub temporaries: EntitySet<VReg>,
     /// The VGPRs that are set aside.
     pub whole_wave: Vec<VReg>,
     lanes_used: u32,
@@ -62,7 +53,7 @@ impl Spiller {
         self.rounds[bank as usize] != 0
     }
 
-    /// Whether `vreg` only carries a spilled value to or from one instruction.
+    /// Whether `vreg` only carries a spilled value to or from a few instructions.
     pub fn is_temporary(&self, vreg: VReg) -> bool {
         self.temporaries.contains(vreg)
     }
@@ -85,7 +76,7 @@ impl Spiller {
             function.classes.keys().filter(|&v| is_movable(v) && !intervals.hull(v).is_empty()).collect();
         // Temporaries and the gaps between tuples need some room too, and more is left each time that it was too little.
         let set_aside = if bank == Bank::Vector { self.whole_wave.len() as u32 } else { 0 };
-        let goal = room.saturating_sub(set_aside + 2 + 2 * self.rounds[bank as usize]);
+        let goal = room.saturating_sub(set_aside + 4 + 2 * self.rounds[bank as usize]);
         let cost = |vreg: VReg| weights[vreg.index()] * if constants.contains_key(&vreg) { 0.25 } else { 1.0 };
         let mut victims = thin_out(intervals, intervals.pressure_changes(function, bank), &movable, goal, cost);
         let crosses_call = |vreg: &VReg| {
@@ -106,14 +97,7 @@ impl Spiller {
         victims.sort_unstable_by_key(|&vreg| (intervals.hull(vreg).start, vreg));
         victims.dedup();
         let homes = self.find_homes(function, target, intervals, &victims, constants);
-        for position in 0..function.layout.len() {
-            let block = function.layout[position];
-            let old = std::mem::take(&mut function.blocks[block].insts);
-            let mut rewriter =
-                Rewriter { spiller: self, function, target, homes: &homes, out: Vec::with_capacity(old.len()) };
-            old.chunk_by(|_, next| next.flags.contains(InstFlags::GLUED)).for_each(|group| rewriter.group(group));
-            function.blocks[block].insts = rewriter.out;
-        }
+        reload::run(function, target, self, &homes, self.rounds[bank as usize] == 1);
         Ok(())
     }
 
@@ -230,146 +214,4 @@ fn thin_out(
         }
     }
     victims
-}
-
-/// Puts loads and stores around the instructions of one block.
-struct Rewriter<'a> {
-    spiller: &'a mut Spiller,
-    function: &'a mut Function,
-    target: &'a Target,
-    homes: &'a FxHashMap<VReg, Home>,
-    out: Vec<Inst>,
-}
-
-/// The temporary that stands for the dwords of `vreg` from `offset` on.
-struct Proxy {
-    vreg: VReg,
-    offset: u8,
-    temporary: Reg,
-}
-
-impl Rewriter<'_> {
-    /// Rewrites instructions that nothing may come between.
-    fn group(&mut self, group: &[Inst]) {
-        let proxies = self.proxies(group);
-        let proxy_of = |reg: Reg| {
-            let Reg::Virtual { vreg, offset, size } = reg else { return None };
-            let proxy = proxies.iter().find(|proxy| proxy.vreg == vreg)?;
-            Some((&self.homes[&vreg], offset, proxy.temporary.slice(offset - proxy.offset, size)))
-        };
-        if let [only] = group
-            && let Some((home, ..)) = only.defs().find_map(proxy_of)
-            && (only.is(Pseudo::ImplicitDef) || matches!(home, Home::Constant(_)))
-        {
-            return;
-        }
-        let (mut loads, mut stores) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 2]>::new());
-        for inst in group {
-            for load in inst.uses().filter_map(proxy_of) {
-                if !loads.iter().chain(&stores).any(|known: &(_, _, Reg)| known.2 == load.2) {
-                    loads.push(load);
-                }
-            }
-            stores.extend(inst.defs().filter_map(proxy_of));
-        }
-        let mut rewritten = group.to_vec();
-        rewritten.iter_mut().for_each(|inst| inst.map_regs(|reg| proxy_of(reg).map_or(reg, |proxy| proxy.2)));
-        loads.into_iter().for_each(|(home, offset, reg)| self.transfer(home, offset, reg, true));
-        self.out.append(&mut rewritten);
-        stores.into_iter().for_each(|(home, offset, reg)| self.transfer(home, offset, reg, false));
-    }
-
-    fn proxies(&mut self, group: &[Inst]) -> SmallVec<[Proxy; 4]> {
-        let mut spans: SmallVec<[(VReg, u8, u8); 4]> = SmallVec::new();
-        for reg in group.iter().flat_map(|inst| &inst.operands).filter_map(|operand| operand.reg()) {
-            let Reg::Virtual { vreg, offset, size } = reg else { continue };
-            let whole = self.function.classes[vreg].size;
-            match (spans.iter_mut().find(|span| span.0 == vreg), self.homes.get(&vreg)) {
-                (_, None) => {}
-                (None, Some(Home::Constant(_))) => spans.push((vreg, 0, whole)),
-                (None, _) => spans.push((vreg, offset, offset + size)),
-                (Some(span), _) if (span.1, span.2) == (offset, offset + size) => {}
-                // Starting at a multiple of four keeps every part aligned.
-                (Some(span), _) => *span = (vreg, span.1.min(offset) / 4 * 4, span.2.max(offset + size)),
-            }
-        }
-        let proxy = |(vreg, offset, end)| Proxy {
-            vreg,
-            offset,
-            temporary: self.temporary(Class { size: end - offset, ..self.function.classes[vreg] }),
-        };
-        spans.into_iter().map(proxy).collect()
-    }
-
-    fn temporary(&mut self, class: Class) -> Reg {
-        let reg = self.function.new_reg(class);
-        self.spiller.temporaries.extend(reg.vreg());
-        reg
-    }
-
-    /// Loads or stores `reg`, which stands for the dwords of a value from `offset` on.
-    fn transfer(&mut self, home: &Home, offset: u8, reg: Reg, loads: bool) {
-        match (home, self.function.bank(reg)) {
-            (Home::Constant(inst), _) => {
-                let Reg::Virtual { vreg, .. } = reg else { return };
-                let mut inst = Inst::clone(inst);
-                inst.operands[0] = Operand::def(self.function.whole(vreg));
-                self.out.push(inst);
-            }
-            (&Home::Lanes(first), _) => {
-                (0..reg.size())
-                    .for_each(|at| self.transfer_lane(first + u32::from(offset + at), reg.slice(at, 1), loads));
-            }
-            (&Home::Stack(slot), Bank::Vector) => self.transfer_stack(slot, offset, reg, loads),
-            (&Home::Stack(slot), Bank::Accum) => {
-                for at in 0..reg.size() {
-                    let (own, vector) = (reg.slice(at, 1), self.function.new_reg(Class::vector(1)));
-                    self.out.extend((!loads).then(|| Inst::copy(vector, own)));
-                    self.transfer_stack(slot, offset + at, vector, loads);
-                    self.out.extend(loads.then(|| Inst::copy(own, vector)));
-                }
-            }
-            (&Home::Stack(slot), Bank::Scalar) => self.transfer_through_lane(slot, offset, reg, loads),
-        }
-    }
-
-    fn transfer_lane(&mut self, lane: u32, reg: Reg, loads: bool) {
-        let wave = self.target.wave_size();
-        let holder = self.function.whole(self.spiller.whole_wave[(lane / wave) as usize]);
-        let lane = Operand::Imm((lane % wave).into());
-        self.out.push(if loads {
-            Inst::new(Opcode::V_READLANE_B32, &[Operand::def(reg), holder.into(), lane])
-        } else {
-            Inst::new(Opcode::V_WRITELANE_B32, &[Operand::def(holder), reg.into(), lane, Operand::tied(holder)])
-        });
-    }
-
-    fn transfer_stack(&mut self, slot: Slot, offset: u8, reg: Reg, loads: bool) {
-        let (slot, bytes) = (Operand::Slot(slot), Operand::Imm(4 * i64::from(offset)));
-        self.out.push(if loads {
-            let keeps = self.spiller.whole_wave.first().is_some_and(|&first| reg.vreg() == Some(first));
-            let mut reload = Inst::new(Pseudo::Reload, &[Operand::def(reg), slot, bytes]);
-            reload.operands.extend(keeps.then(|| Operand::tied(reg)));
-            reload
-        } else {
-            Inst::new(Pseudo::Spill, &[slot, bytes, reg.into()])
-        });
-    }
-
-    /// Passes a scalar to or from the stack of lane 0, which is made the only active lane meanwhile.
-    fn transfer_through_lane(&mut self, slot: Slot, offset: u8, reg: Reg, loads: bool) {
-        let (exec, holder) = (self.target.exec(), self.function.whole(self.spiller.whole_wave[0]));
-        let saved = self.temporary(Class::lane_mask(self.target));
-        self.out.extend([Inst::copy(saved, exec), Inst::copy(exec, Operand::Imm(1))]);
-        for at in 0..reg.size() {
-            if loads {
-                self.transfer_stack(slot, offset + at, holder, true);
-            }
-            self.transfer_lane(0, reg.slice(at, 1), loads);
-            if !loads {
-                self.transfer_stack(slot, offset + at, holder, false);
-            }
-        }
-        self.out.push(Inst::copy(exec, saved));
-    }
 }

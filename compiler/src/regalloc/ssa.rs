@@ -15,8 +15,14 @@ pub fn run(function: &mut Function, _: &Target) {
     let mut outgoing: SecondaryMap<Block, Vec<Inst>> = SecondaryMap::new();
     for position in 0..function.layout.len() {
         let block = function.layout[position];
+        let is_lowered = |inst: &Inst| {
+            inst.opcode().is_none() && !inst.is(Pseudo::Copy) || inst.has_operand(RegFlags::TIED | RegFlags::UNDEF)
+        };
+        if !function.blocks[block].insts.iter().any(is_lowered) {
+            continue;
+        }
         let old = std::mem::take(&mut function.blocks[block].insts);
-        let mut new = Vec::with_capacity(old.len() + old.len() / 2);
+        let mut new = Vec::with_capacity(2 * old.len() + 4);
         let phis = old.iter().take_while(|inst| inst.is(Pseudo::Phi)).count();
         for inst in old {
             match inst.op {
@@ -26,7 +32,8 @@ pub fn run(function: &mut Function, _: &Target) {
                 Op::Pseudo(Pseudo::Copy) if inst.has_operand(RegFlags::UNDEF) => {
                     new.push(assignment(inst.reg(0), Operand::Undef))
                 }
-                _ => untie(inst, &mut new),
+                _ if inst.has_operand(RegFlags::TIED) => untie(inst, &mut new),
+                _ => new.push(inst),
             }
         }
         new[..phis].reverse();
@@ -64,6 +71,10 @@ fn assignment(dst: Reg, src: Operand) -> Inst {
 
 fn lower_phi(function: &mut Function, phi: &Inst, outgoing: &mut SecondaryMap<Block, Vec<Inst>>) -> Inst {
     let dst = phi.reg(0);
+    // A lane that has left a loop is not written again, so it finds its value where it was.
+    if let [_, value, _] = phi.operands[..] {
+        return assignment(dst, value);
+    }
     let carrier = function.new_reg(function.class(dst));
     for (value, pred) in phi.phi_inputs() {
         outgoing[pred].push(assignment(carrier, value));

@@ -3,7 +3,8 @@
 //! Each end has a clock and a list of the nodes that it could take. Among those it prefers, in this order: copies that
 //! shorten the life of a physical register, staying within the register budget, not stalling, finishing a cluster,
 //! the critical path if that is running late, and the original order. The bottom end has the say unless the top has
-//! only one choice or a better reason, so values are computed shortly before they are used.
+//! only one choice or a better reason, so values are computed shortly before they are used. Only the latency of memory
+//! is worth many more registers than the original order needs.
 
 use std::collections::VecDeque;
 
@@ -17,7 +18,10 @@ const TOP: usize = PREDS;
 const BOTTOM: usize = SUCCS;
 
 /// The most candidates that an end compares. More wait their turn.
-const MAX_READY: usize = 64;
+const MAX_READY: usize = 32;
+
+/// A stall of up to this many cycles is one between arithmetic instructions.
+const SHORT_STALL: u32 = 10;
 
 /// Where each reason lies in a candidate's demerit. Its place in the original order has the lowest bits.
 const BIAS: u32 = 62;
@@ -217,7 +221,8 @@ impl List<'_> {
     }
 
     fn best<const END: usize>(&mut self) -> u32 {
-        let hurries = self.is_in_a_hurry(&self.ends[END]);
+        let is_ample = self.pressure.is_ample(END);
+        let hurries = !is_ample && self.is_in_a_hurry(&self.ends[END]);
         if let Some((node, hurried)) = self.ends[END].best
             && hurried == hurries
             && !self.states[node as usize].is_taken
@@ -228,8 +233,9 @@ impl List<'_> {
             self.refresh(END);
         }
         let (end, penalty) = (&self.ends[END], self.pressure.penalties(END));
+        let horizon = end.cycle + if is_ample { SHORT_STALL } else { 0 };
         let demerit = move |candidate: &Candidate| {
-            let stall = candidate.ready_at.saturating_sub(end.cycle);
+            let stall = candidate.ready_at.saturating_sub(horizon);
             candidate.demerit | u64::from(penalty(candidate.node)) << PENALTY | u64::from(stall) << STALL
         };
         let node = if hurries {
@@ -251,7 +257,6 @@ impl List<'_> {
             let place = end.ready.iter().fold(u64::MAX, |least, candidate| least.min(demerit(candidate))) as u16;
             u32::from(if END == TOP { place } else { !place })
         };
-        drop(demerit);
         self.ends[END].best = Some((node, hurries));
         node
     }

@@ -29,6 +29,7 @@ use crate::regalloc::Intervals;
 const WINDOW: usize = 4096;
 
 /// Whether nothing may be moved across `inst`.
+#[inline]
 pub fn is_boundary(inst: &Inst) -> bool {
     let sets_mode =
         matches!(inst.op, Op::Isa(O::S_SETREG_B32 | O::S_SETREG_IMM32_B32 | O::S_DENORM_MODE | O::S_ROUND_MODE));

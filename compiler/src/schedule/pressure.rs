@@ -13,6 +13,9 @@ type Count = [i32; 2];
 /// Registers that are kept spare, since allocation cannot pack tuples perfectly.
 const MARGIN: i32 = 3;
 
+/// Interleaving arithmetic is worth this many VGPRs more than the original order needs, and always the second number.
+const INTERLEAVING: [i32; 2] = [8, 40];
+
 /// No value, or no read.
 const NONE: u32 = u32::MAX;
 
@@ -233,6 +236,12 @@ impl Pressure {
             let over_goal = (to_goal[0] + change[0]).max(to_goal[1] + change[1]).max(0);
             ((to_limit + change[tight]).max(0) << 12 | over_goal) as u32
         }
+    }
+
+    /// Whether an end uses as many VGPRs as interleaving arithmetic is worth.
+    #[inline]
+    pub fn is_ample(&self, end: usize) -> bool {
+        self.current[end][1] > (self.original_peak[1] + INTERLEAVING[0]).max(INTERLEAVING[1])
     }
 
     /// Notes that an end has taken `node`.
