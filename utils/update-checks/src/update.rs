@@ -136,7 +136,14 @@ impl Report {
         if !self.errors.is_empty() || update.content() == update.old {
             return Ok(None);
         }
-        update.verify().map(|()| Some(update))
+        let has_bare_labels = update.plan.kind == Kind::Opt && !formats.header.checks_signatures();
+        update.verify().map(|()| Some(update)).map_err(|mut problem| {
+            if has_bare_labels {
+                problem.message +=
+                    "\nnote: a label such as `@f(` also matches calls; with --function-signature it does not";
+            }
+            problem
+        })
     }
 
     /// Refuses conflicts that cost assertions, and warns of the others once for each pair of RUN lines.

@@ -286,7 +286,8 @@ fn machine_block(lines: &mut Vec<String>, prefix: &str, function: &Function, hea
             // The line has indentation, so -EMPTY would not match it.
             directives.push(&["-NEXT: {{", line, "$}}"]);
         } else {
-            let text = line[indent.min(indentation(line))..].trim_end();
+            // LLVM's tests cut every line at this column, so a label further left is checked as `.1:`.
+            let text = line.get(indent..).unwrap_or(line.trim_start()).trim_end();
             directives.push(&[std::mem::replace(&mut suffix, "-NEXT: "), text]);
         }
     }

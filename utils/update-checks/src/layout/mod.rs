@@ -135,6 +135,10 @@ impl<'a> Page<'a> {
             let (before, after) = (mentioned(&|_| true), mentioned(&|line| kept.contains(&line)));
             unused.retain(|prefix| before.contains(prefix) && !after.contains(prefix));
         }
+        if *kind == Kind::Mir {
+            // Nor does that script remove a list.
+            unused.extend(mentioned(&|line| old_list.contains(&line)).into_iter().filter(|&prefix| self.used[prefix]));
+        }
         unused.sort_by_key(|&prefix| &prefixes[prefix]);
         self.draft().enter(Section::UnusedPrefixes);
         old_list.iter().for_each(|&line| self.draft().push(Edit::Drop(line)));
