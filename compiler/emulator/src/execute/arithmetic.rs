@@ -141,6 +141,7 @@ pub fn float(stem: &str) -> Option<FloatMeaning> {
         "subrev" => |_, [a, b, _]| b - a,
         "mul" => |_, [a, b, _]| a * b,
         "mul_legacy" => |_, [a, b, _]| if a == 0.0 || b == 0.0 { 0.0 } else { a * b },
+        "fma_legacy" | "fmac_legacy" => |s, [a, b, c]| if a == 0.0 || b == 0.0 { c } else { s.format.fused(a, b, c) },
         "fma" | "fmac" | "fmaak" | "fmamk" => |s, [a, b, c]| s.format.fused(a, b, c),
         "mad" | "mac" | "madak" | "madmk" => |s, [a, b, c]| s.format.decode(s.format.flush(s.format.encode(a * b))) + c,
         "min" => |s, [a, b, _]| min(s, a, b),

@@ -13,6 +13,7 @@ mod matrix;
 mod operand;
 mod packed;
 mod scalar;
+mod special;
 mod vector;
 
 use isa::{Form, Generation, Inst, Opcode, Operand, Reg, Target};

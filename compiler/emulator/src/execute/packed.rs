@@ -59,6 +59,10 @@ impl Planner<'_> {
                 each(Box::new(move |mode, bits| result.result(ty.number(bits, mode), mode)))
             }
             "cvt_pk" => return None,
+            "cvt_pknorm" => each(Box::new(move |mode, bits| {
+                let greatest = result.saturate(i64::MAX) as f64;
+                result.result((ty.number(bits, mode).clamp(-1.0, 1.0) * greatest).round_ties_even(), mode)
+            })),
             "pk_fmac" => {
                 sources.push(self.plain(0, Role::Data)?);
                 let fma = self.float_meaning("fma", F16, [F16; 3])?;

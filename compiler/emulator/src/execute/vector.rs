@@ -80,7 +80,7 @@ impl Planner<'_> {
             "readlane" | "readfirstlane" | "writelane" | "swap" => self.one_lane(),
             word if word.starts_with("permlane") => self.permute_lanes(),
             _ => {
-                let mut operation = self.lanewise()?;
+                let mut operation = self.special().or_else(|| self.lanewise())?;
                 if matches!(self.inst.form, Form::Dpp | Form::Dpp8 | Form::E64Dpp | Form::E64Dpp8) {
                     operation.permutation = Some(self.data_parallel()?);
                 }
@@ -116,7 +116,7 @@ impl Planner<'_> {
         match stem.as_str() {
             _ if stem.starts_with("cmp") => self.compare(ty),
             _ if stem.starts_with("dot") || stem.contains("_mix") => self.mixed(result, ty),
-            "pack" | "cvt_pkrtz" | "cvt_pk_rtz" | "cvt_pk" | "pk_fmac" => self.pair(result, ty),
+            "pack" | "cvt_pknorm" | "cvt_pkrtz" | "cvt_pk_rtz" | "cvt_pk" | "pk_fmac" => self.pair(result, ty),
             "div_scale" | "div_fmas" => self.division(ty),
             _ if result.format().or(ty.format()).is_some() => self.float(result, ty),
             _ => self.integer(result, ty),
@@ -172,7 +172,7 @@ impl Planner<'_> {
         let mut sources = self.sources(1, &types)?;
         sources.first_mut()?.shift += byte.map_or(16 * u32::from(stem == "cvt_hi"), |byte| 8 * byte);
         let destination = self.destination(result)?;
-        if stem == "mac" || stem == "fmac" {
+        if ["mac", "fmac", "fmac_legacy"].contains(&stem) {
             let addend = Place::Register(self.reads(destination.reg, Role::Data));
             sources.push(Source { shift: destination.shift, ..Source::whole(addend) });
         }
