@@ -9,16 +9,9 @@ define amdgpu_ps float @result_is_read(float %a, float %b) {
 ; GFX908-LABEL: result_is_read:
 ; GFX908:       ; %bb.0:
 ; GFX908-NEXT:    v_accvgpr_write_b32 a0, 0
-; GFX908-NEXT:    s_nop 2
-; GFX908-NEXT:    v_accvgpr_read_b32 v255, a0
-; GFX908-NEXT:    s_nop 1
-; GFX908-NEXT:    v_accvgpr_write_b32 a1, v255
-; GFX908-NEXT:    v_accvgpr_read_b32 v255, a0
-; GFX908-NEXT:    s_nop 1
-; GFX908-NEXT:    v_accvgpr_write_b32 a2, v255
-; GFX908-NEXT:    v_accvgpr_read_b32 v255, a0
-; GFX908-NEXT:    s_nop 1
-; GFX908-NEXT:    v_accvgpr_write_b32 a3, v255
+; GFX908-NEXT:    v_accvgpr_write_b32 a1, 0
+; GFX908-NEXT:    v_accvgpr_write_b32 a2, 0
+; GFX908-NEXT:    v_accvgpr_write_b32 a3, 0
 ; GFX908-NEXT:    s_nop 0
 ; GFX908-NEXT:    v_mfma_f32_16x16x4f32 a[0:3], v0, v1, a[0:3]
 ; GFX908-NEXT:    v_mfma_f32_16x16x4f32 a[0:3], v1, v0, a[0:3]
