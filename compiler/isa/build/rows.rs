@@ -108,13 +108,15 @@ fn operand(format: &str, role: &str, description: &str) -> String {
     let defaults = [
         ("NEG", is_valu && is_source && is_float && !matches!(format, "vop3p" | "scaled")),
         ("HALF", is_valu && role != "literal" && role != "sdst" && matches!(ty, "b16" | "f16" | "bf16")),
-        ("NO_NULL", matches!(role, "srsrc" | "ssamp" | "saddr")),
+        ("NO_NULL", matches!(role, "srsrc" | "ssamp") || role == "saddr" && format == "global"),
+        ("NO_EXEC", role == "saddr" && format == "global"),
         ("DATA", matches!(role, "vdst" | "vdata" | "data0" | "data1")),
     ];
     let mut flags: Vec<_> = defaults.iter().filter(|(_, on)| *on).map(|(flag, _)| flag.to_string()).collect();
     for option in options {
         match option {
             "no_neg" => flags.retain(|flag| flag != "NEG"),
+            "any" => flags.retain(|flag| !flag.starts_with("NO_")),
             "whole" => flags.retain(|flag| flag != "HALF"),
             _ if option.bytes().all(|letter| b"vasil".contains(&letter)) => kinds = option,
             _ => flags.push(option.to_uppercase()),

@@ -1,9 +1,11 @@
 //! VOPD: two vector operations in one instruction.
 
+use std::sync::OnceLock;
+
 use crate::layout::{Control, Variant};
 use crate::plan::{Extent, Plan};
 use crate::tables::{self, Cell};
-use crate::{Feature, Form, Format, Generation, Inst, Modifiers, Opcode, Operand, Target};
+use crate::{Form, Format, Generation, Inst, Modifiers, Opcode, Operand, Target};
 
 /// The number of each operation, and its names on gfx11 and gfx12 after `v_dual_`.
 const OPERATIONS: [(Opcode, u16, [&str; 2]); 17] = [
@@ -26,6 +28,16 @@ const OPERATIONS: [(Opcode, u16, [&str; 2]); 17] = [
     (Opcode::V_AND_B32, 18, ["and_b32"; 2]),
 ];
 
+/// Each opcode's index in [`OPERATIONS`], or one past their end.
+static ROWS: [u8; Opcode::COUNT] = {
+    let (mut rows, mut row) = ([OPERATIONS.len() as u8; Opcode::COUNT], 0);
+    while row < OPERATIONS.len() {
+        rows[OPERATIONS[row].0.index()] = row as u8;
+        row += 1;
+    }
+    rows
+};
+
 pub(crate) const PREFIX: &str = "v_dual_";
 
 fn column(target: &Target) -> usize {
@@ -34,7 +46,7 @@ fn column(target: &Target) -> usize {
 
 /// The name of an operation after [`PREFIX`].
 pub(crate) fn name(opcode: Opcode, target: &Target) -> &'static str {
-    OPERATIONS.iter().find(|row| row.0 == opcode).map_or("", |(.., names)| names[column(target)])
+    OPERATIONS.get(usize::from(ROWS[opcode.index()])).map_or("", |(.., names)| names[column(target)])
 }
 
 pub(crate) fn by_name(name: &[u8], target: &Target) -> Option<Opcode> {
@@ -47,23 +59,27 @@ pub(crate) fn by_code(code: u32) -> Option<Opcode> {
 }
 
 /// The plan of one half, which is [`Variant::DualX`] or [`Variant::DualY`].
-pub(crate) fn plan(opcode: Opcode, variant: Variant, target: &Target) -> Option<Plan> {
-    let layout = tables::layout(Format::Vop2, variant, target).filter(|_| target.has(Feature::Wave32))?;
-    let &(_, code, _) = OPERATIONS.iter().find(|row| row.0 == opcode)?;
-    if u32::from(code) >> layout[Control::Op].width() != 0 {
-        return None;
-    }
-    let mut plan = Plan::with_layout(Cell::unnamed(opcode.info(), code), layout, target)?;
-    plan.describe(target, &Modifiers::default(), Extent::default());
-    Some(plan)
+#[inline]
+pub(crate) fn plan(opcode: Opcode, variant: Variant, target: &Target) -> Option<&'static Plan> {
+    // Every pass needs both halves again, and their plans are the same on all targets that have them.
+    static PLANS: [[OnceLock<Option<Plan>>; 2]; OPERATIONS.len()] = [const { [const { OnceLock::new() }; 2] }; _];
+    let layout = tables::layout(Format::Vop2, variant, target).filter(|_| target.wave_size() == 32)?;
+    let row = usize::from(ROWS[opcode.index()]);
+    let plan = PLANS.get(row)?[usize::from(variant == Variant::DualY)].get_or_init(|| {
+        let code = Some(OPERATIONS[row].1).filter(|code| code >> layout[Control::Op].width() == 0)?;
+        let mut plan = Plan::with_layout(Cell::unnamed(opcode.info(), code), layout, target)?;
+        plan.describe(target, &Modifiers::default(), Extent::default());
+        Some(plan)
+    });
+    plan.as_ref()
 }
 
-pub(crate) fn plans(first: Opcode, second: Opcode, target: &Target) -> Option<[Plan; 2]> {
+pub(crate) fn plans(first: Opcode, second: Opcode, target: &Target) -> Option<[&'static Plan; 2]> {
     Some([plan(first, Variant::DualX, target)?, plan(second, Variant::DualY, target)?])
 }
 
 /// The plan and the operands of each half.
-pub(crate) fn split<'a>(inst: &'a Inst, target: &Target) -> Option<[(Plan, &'a [Operand]); 2]> {
+pub(crate) fn split<'a>(inst: &'a Inst, target: &Target) -> Option<[(&'static Plan, &'a [Operand]); 2]> {
     let Form::Dual(second) = inst.form else { return None };
     let [first, second] = plans(inst.opcode, second, target)?;
     let (own, other) = inst.operands.split_at_checked(first.slots().len())?;

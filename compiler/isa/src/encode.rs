@@ -3,7 +3,8 @@
 use smallvec::SmallVec;
 
 use crate::constant::{self, LITERAL};
-use crate::layout::Control;
+use crate::inst::DWORD;
+use crate::layout::{Control, Layout, Variant};
 use crate::modifier::Modifier;
 use crate::plan::Plan;
 use crate::{
@@ -31,13 +32,12 @@ pub enum FixupKind {
 
 /// Appends the bytes of `inst`, if it is valid on `target`.
 pub fn encode(inst: &Inst, target: &Target, out: &mut Vec<u8>) -> Result<Option<Fixup>, Invalid> {
-    let plan = validate::planned(inst, target)?;
-    Ok(emit(inst, &plan, target, out))
+    validate::with_plan(inst, target, |plan| emit(inst, plan, target, out))
 }
 
 /// The size of `inst` in bytes, or 0 if the target lacks its opcode or form. It need not be valid.
 pub fn encoded_size(inst: &Inst, target: &Target) -> usize {
-    Plan::of(inst, target).map_or(0, |plan| Encoder::of(inst, &plan, target).size(&plan))
+    Plan::of(inst, target).as_ref().map_or(0, |plan| Encoder::of(inst, plan, target).size(plan))
 }
 
 /// Encodes an instruction that has been validated or decoded.
@@ -98,10 +98,20 @@ impl<'a> Encoder<'a> {
     fn operation(&mut self, plan: &Plan, operands: &[Operand], mods: &Modifiers) {
         let layout = plan.layout;
         self.word |= layout.fixed | layout[Control::Op].put(u32::from(plan.cell.code + layout.op_base));
-        for (modifier, bits) in plan.modifiers() {
-            let value = if modifier == Modifier::OpSel { plan.op_sel(operands, mods) } else { mods.get(modifier) };
-            self.word |= bits.put(value & plan.value_mask(modifier));
+        for modifier in plan.active().iter() {
+            self.word |= layout[modifier].put(plan.value(modifier, operands, mods));
         }
+        if plan.info.format.is_salu() || plan.info.format.is_valu() {
+            plan.slots().iter().zip(operands).for_each(|(slot, &operand)| self.operand(plan, slot, operand));
+        } else {
+            self.memory_operands(plan, operands, mods);
+        }
+        if layout.bytes > 4 {
+            self.controls(plan, operands, mods);
+        }
+    }
+
+    fn memory_operands(&mut self, plan: &Plan, operands: &[Operand], mods: &Modifiers) {
         let mut address = 0;
         for (slot, &operand) in plan.slots().iter().zip(operands) {
             match slot.role {
@@ -112,13 +122,13 @@ impl<'a> Encoder<'a> {
             }
             address += u32::from(slot.role == Role::Vaddr);
         }
-        self.controls(plan, operands, mods);
     }
 
-    #[inline]
+    #[inline(always)]
     fn operand(&mut self, plan: &Plan, slot: &OperandInfo, operand: Operand) {
         let layout = plan.layout;
         let code = match operand {
+            Operand::Reg(reg) if reg.is_vgpr() => reg.unit.into(),
             Operand::Reg(reg) if slot.role == Role::Sdst && layout[Control::Sd].exists() => {
                 if reg == self.target.vcc() {
                     return;
@@ -134,6 +144,8 @@ impl<'a> Encoder<'a> {
             }
             Operand::Half(reg, high) => self.register(reg) | u32::from(high && !layout.is_wide()) << 7,
             Operand::Imm(value) if !slot.ty.is_value() && slot.role != Role::Literal => value as u32,
+            // `llvm-mc` shows the low bits of a constant that was decoded in place of a register.
+            Operand::Imm(bits) if plan.misfits != 0 && !plan.takes_constant(slot) => bits as u32,
             Operand::Imm(bits) => {
                 let inline = constant::inline_code(bits, slot.ty, self.target).filter(|_| slot.role != Role::Literal);
                 inline.unwrap_or_else(|| self.literal(constant::literal_dword(bits, slot.ty)))
@@ -190,25 +202,32 @@ impl<'a> Encoder<'a> {
     /// Sets the fields that follow from the whole instruction.
     fn controls(&mut self, plan: &Plan, operands: &[Operand], mods: &Modifiers) {
         let (layout, info) = (plan.layout, plan.info);
-        if layout.bytes == 4 {
-            return;
+        if layout[Control::NotFi].exists() {
+            self.word |= layout[Control::NotFi].put((!mods.flags.contains(Flags::FI)).into());
         }
-        self.word |= layout[Control::NotFi].put((!mods.flags.contains(Flags::FI)).into());
         self.word |= match info.format {
+            Format::Vop1 if layout.variant == Variant::Sdwa && info.is(Traits::SOURCE_SDWA) => {
+                layout[Modifier::DstSel].put(DWORD.into())
+            }
+            Format::Mimg if info.is(Traits::RAY) => ray_bits(layout) | self.address_count(layout),
             Format::Vop3p if !info.is(Traits::MFMA) => {
                 // A source without an `op_sel_hi` of its own reads its high half for the high result.
                 let own = if plan.admitted.has(Modifier::OpSelHi) { plan.value_mask(Modifier::OpSelHi) } else { 0 };
-                layout.place(Modifier::OpSelHi).put(!own)
+                layout[Modifier::OpSelHi].put(!own)
             }
             Format::Vopc if layout.is_wide() && !plan.slots()[0].def => {
                 layout[Role::Sdst].put(self.register(Reg::EXEC))
             }
             Format::Flat | Format::Global | Format::Scratch => self.flat_address(plan, operands),
             Format::Mubuf => layout[Control::One].put(1),
-            Format::Mimg => layout[Control::Nsa].put(self.addresses.len().div_ceil(4) as u32),
+            Format::Mimg => self.address_count(layout),
             Format::Exp => export(plan, operands, mods),
             _ => 0,
         };
+    }
+
+    fn address_count(&self, layout: &Layout) -> u128 {
+        layout[Control::Nsa].put(self.addresses.len().div_ceil(4) as u32)
     }
 
     fn flat_address(&self, plan: &Plan, operands: &[Operand]) -> u128 {
@@ -223,6 +242,11 @@ impl<'a> Encoder<'a> {
         };
         layout[Role::Saddr].put(saddr) | layout[Control::Sve].put(has(Role::Vaddr).into())
     }
+}
+
+/// A ray has no modifiers but `a16`, yet the hardware needs these of an image access set.
+pub(crate) fn ray_bits(layout: &Layout) -> u128 {
+    layout[Modifier::Dmask].put(0xf) | layout[Modifier::Unorm].put(1) | layout[Modifier::R128].put(1)
 }
 
 /// The bit that makes an operand an AGPR.

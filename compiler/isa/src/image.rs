@@ -33,6 +33,18 @@ pub(crate) fn data_size(plan: &Plan, mods: &Modifiers, target: &Target) -> u8 {
     (if is_packed { values.div_ceil(2) } else { values }) + u8::from(mods.flags.contains(Flags::TFE))
 }
 
+/// Whether an atomic sends two values.
+pub(crate) fn sends_pair(opcode: Opcode) -> bool {
+    matches!(opcode, Opcode::IMAGE_ATOMIC_CMPSWAP | Opcode::IMAGE_ATOMIC_FCMPSWAP)
+}
+
+/// The size that data from VGPR `first` is shown with: the least that the opcode has, if it cannot be `size`.
+pub(crate) fn shown_data_size(opcode: Opcode, plan: &Plan, first: u32, size: u8) -> u8 {
+    let least = if plan.info.is(Traits::GATHER) || sends_pair(opcode) { 2 } else { 1 };
+    let exists = !plan.info.is(Traits::ATOMIC) || (least..=2 * least + 1).contains(&size);
+    if exists && first + u32::from(size) <= 256 || plan.info.is(Traits::RAY) { size } else { least }
+}
+
 fn count(plan: &Plan, traits: Traits) -> u8 {
     (plan.info.traits & traits).bits().count_ones() as u8
 }

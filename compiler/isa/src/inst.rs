@@ -171,7 +171,7 @@ pub struct Modifiers {
 }
 
 /// The SDWA selector of a whole dword.
-const DWORD: u8 = 6;
+pub(crate) const DWORD: u8 = 6;
 const UNUSED_PRESERVE: u8 = 2;
 
 impl Modifiers {

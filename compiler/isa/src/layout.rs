@@ -81,13 +81,38 @@ pub(crate) enum Control {
 
 const CONTROLS: usize = Control::MoreAddresses as usize + 1;
 
+/// A run of bits within one half of an instruction's 128.
+#[derive(Clone, Copy)]
+struct Run {
+    low: u8,
+    width: u8,
+}
+
+impl Run {
+    #[inline]
+    fn ones(self) -> u32 {
+        (1u64.wrapping_shl(self.width.into()) - 1) as u32
+    }
+
+    #[inline]
+    fn get(self, word: u128) -> u32 {
+        let half = if self.low < 64 { word as u64 } else { (word >> 64) as u64 };
+        half.wrapping_shr(self.low.into()) as u32 & self.ones()
+    }
+
+    #[inline]
+    fn put(self, value: u32) -> u128 {
+        let half = u128::from(u64::from(value & self.ones()).wrapping_shl(self.low.into()));
+        if self.low < 64 { half } else { half << 64 }
+    }
+}
+
 /// The place of a field: up to three runs of bits, the least significant first.
 #[derive(Clone, Copy)]
 pub(crate) struct Bits {
-    /// The lowest bit and the width of each run.
-    runs: [(u8, u8); 3],
-    /// The field holds the value shifted right by this.
-    shift: u8,
+    runs: [Run; 3],
+    /// The width of the value.
+    width: u8,
     /// The second run is stored inverted.
     inverted: bool,
 }
@@ -95,52 +120,65 @@ pub(crate) struct Bits {
 impl Bits {
     const NONE: Bits = Bits::new(&[], 1, false);
 
+    /// Takes the lowest bit and the width of each run. The field holds the value divided by `scale`.
     pub const fn new(pieces: &[(u8, u8)], scale: u8, inverted: bool) -> Bits {
-        let mut runs = [(0, 0); 3];
-        runs.split_at_mut(pieces.len()).0.copy_from_slice(pieces);
-        Bits { runs, shift: scale.ilog2() as u8, inverted }
+        let mut bits = Bits { runs: [Run { low: 0, width: 0 }; 3], width: scale.ilog2() as u8, inverted };
+        let mut index = 0;
+        while index < pieces.len() {
+            let (low, width) = pieces[index];
+            assert!(low % 64 + width <= 64, "a run of bits crosses bit 64");
+            (bits.runs[index], bits.width) = (Run { low, width }, bits.width + width);
+            index += 1;
+        }
+        bits
     }
 
-    pub fn exists(self) -> bool {
-        self.runs[0].1 != 0
+    pub fn exists(&self) -> bool {
+        self.width != 0
     }
 
     /// The width of the value.
-    pub fn width(self) -> u32 {
-        u32::from(self.runs[0].1 + self.runs[1].1 + self.runs[2].1 + self.shift)
+    pub fn width(&self) -> u32 {
+        self.width.into()
     }
 
     #[inline]
-    pub fn get(self, word: u128) -> u32 {
-        let run = |(low, width): (u8, u8)| (word >> (low & 127)) as u32 & ones(width);
-        let [first, second, third] = self.runs;
-        if second.1 == 0 {
-            return run(first) << self.shift;
-        }
-        run(first) | ((run(second) ^ u32::from(self.inverted)) | run(third) << second.1) << first.1
+    pub fn get(&self, word: u128) -> u32 {
+        if self.runs[0].width == self.width { self.runs[0].get(word) } else { self.gather(word) }
     }
 
     /// A word that holds `value`, cut to the field's width.
     #[inline]
-    pub fn put(self, value: u32) -> u128 {
-        self.spread(value ^ u32::from(self.inverted) << (self.runs[0].1 & 31))
+    pub fn put(&self, value: u32) -> u128 {
+        if self.runs[0].width == self.width {
+            return self.runs[0].put(value);
+        }
+        self.scatter(value ^ u32::from(self.inverted) << (self.runs[0].width & 31))
     }
 
     /// The bits that hold the bits of `value`.
     #[inline]
-    pub fn spread(self, value: u32) -> u128 {
-        let run = |value: u32, (low, width): (u8, u8)| u128::from(value & ones(width)) << (low & 127);
-        let [first, second, third] = self.runs;
-        if second.1 == 0 {
-            return run(value >> self.shift, first);
-        }
-        run(value, first) | run(value >> first.1, second) | run(value >> first.1 >> second.1, third)
+    pub fn spread(&self, value: u32) -> u128 {
+        if self.runs[0].width == self.width { self.runs[0].put(value) } else { self.scatter(value) }
     }
-}
 
-/// A mask of `width` bits.
-fn ones(width: u8) -> u32 {
-    ((1u64 << width) - 1) as u32
+    /// How many low bits of the value are not stored.
+    fn dropped(&self) -> u8 {
+        self.width - self.runs.iter().map(|run| run.width).sum::<u8>()
+    }
+
+    #[inline(never)]
+    fn gather(&self, word: u128) -> u32 {
+        let [first, second, third] = self.runs;
+        let upper = (second.get(word) ^ u32::from(self.inverted)) | third.get(word) << second.width;
+        (first.get(word) | upper << first.width) << self.dropped()
+    }
+
+    #[inline(never)]
+    fn scatter(&self, value: u32) -> u128 {
+        let ([first, second, third], value) = (self.runs, value >> self.dropped());
+        first.put(value) | second.put(value >> first.width) | third.put(value >> first.width >> second.width)
+    }
 }
 
 const MOST_MODIFIERS: usize = 16;
@@ -164,7 +202,8 @@ pub(crate) struct Layout {
     pub op_base: u16,
     operands: [Bits; Role::COUNT],
     controls: [Bits; CONTROLS],
-    modifiers: [(Modifier, Bits); MOST_MODIFIERS],
+    places: [Bits; Modifier::COUNT],
+    modifiers: [Modifier; MOST_MODIFIERS],
     modifier_count: usize,
 }
 
@@ -183,7 +222,8 @@ impl Layout {
             op_base,
             operands: [Bits::NONE; Role::COUNT],
             controls: [Bits::NONE; CONTROLS],
-            modifiers: [(Modifier::Neg, Bits::NONE); MOST_MODIFIERS],
+            places: [Bits::NONE; Modifier::COUNT],
+            modifiers: [Modifier::Neg; MOST_MODIFIERS],
             modifier_count: 0,
         }
     }
@@ -203,7 +243,8 @@ impl Layout {
     }
 
     pub const fn optional(mut self, modifier: Modifier, bits: Bits) -> Layout {
-        self.modifiers[self.modifier_count] = (modifier, bits);
+        self.places[modifier as usize] = bits;
+        self.modifiers[self.modifier_count] = modifier;
         self.modifier_count += 1;
         self.present = self.present.with(modifier);
         self
@@ -215,12 +256,8 @@ impl Layout {
     }
 
     /// The modifiers in the order that they are written in.
-    pub fn modifiers(&self) -> &[(Modifier, Bits)] {
+    pub fn modifiers(&self) -> &[Modifier] {
         &self.modifiers[..self.modifier_count]
-    }
-
-    pub fn place(&self, modifier: Modifier) -> Bits {
-        self.modifiers().iter().find(|(known, _)| *known == modifier).map_or(Bits::NONE, |&(_, bits)| bits)
     }
 
     /// Whether this is VOP3 or a relative, which picks halves of registers with `op_sel`.
@@ -242,5 +279,13 @@ impl std::ops::Index<Control> for Layout {
 
     fn index(&self, control: Control) -> &Bits {
         &self.controls[control as usize]
+    }
+}
+
+impl std::ops::Index<Modifier> for Layout {
+    type Output = Bits;
+
+    fn index(&self, modifier: Modifier) -> &Bits {
+        &self.places[modifier as usize]
     }
 }

@@ -21,6 +21,7 @@
 pub mod asm;
 mod constant;
 mod decode;
+pub mod disasm;
 mod dual;
 mod encode;
 mod hash;
@@ -39,6 +40,8 @@ mod reg;
 mod symbolic;
 mod tables;
 mod target;
+#[cfg(test)]
+mod tests;
 mod text;
 mod validate;
 

@@ -8,6 +8,9 @@ macro_rules! modifiers {
         pub enum Modifier { $($flag,)* $($value,)* }
 
         impl Modifier {
+            const ALL: &[Modifier] = &[$(Modifier::$flag,)* $(Modifier::$value,)*];
+            pub(crate) const COUNT: usize = Modifier::ALL.len();
+
             pub(crate) fn name(self) -> &'static str {
                 match self {
                     $(Modifier::$flag => $flag_name,)*
@@ -21,6 +24,13 @@ macro_rules! modifiers {
         }
 
         impl Modifiers {
+            /// The modifiers that are not zero.
+            #[inline]
+            pub(crate) fn present(&self) -> ModifierSet {
+                let flags = $(u64::from(self.flags.contains(Flags::$bit)) << Modifier::$flag as u32)|*;
+                ModifierSet(flags | $(u64::from(self.$field != 0) << Modifier::$value as u32)|*)
+            }
+
             #[inline]
             pub(crate) fn get(&self, modifier: Modifier) -> u32 {
                 match modifier {
@@ -40,33 +50,34 @@ macro_rules! modifiers {
     };
 }
 
+// The flags are in the order of their bits, which makes `present` a mask for them.
 modifiers! {
     flags {
-        Idxen "idxen" => IDXEN,
         Offen "offen" => OFFEN,
+        Idxen "idxen" => IDXEN,
         Addr64 "addr64" => ADDR64,
         Glc "glc" => GLC,
         Slc "slc" => SLC,
         Dlc "dlc" => DLC,
         Scc "scc" => SCC,
-        Lds "lds" => LDS,
-        LdsStore "lds" => LDS,
         Tfe "tfe" => TFE,
+        Lds "lds" => LDS,
         Gds "gds" => GDS,
-        High "high" => HIGH,
         Clamp "clamp" => CLAMP,
+        Done "done" => DONE,
+        Vm "vm" => VM,
+        Compr "compr" => COMPR,
+        RowEn "row_en" => ROW_EN,
         BoundCtrl "bound_ctrl" => BOUND_CTRL,
         Fi "fi" => FI,
-        Done "done" => DONE,
-        Compr "compr" => COMPR,
-        Vm "vm" => VM,
-        RowEn "row_en" => ROW_EN,
+        High "high" => HIGH,
         Unorm "unorm" => UNORM,
+        Da "da" => DA,
         R128 "r128" => R128,
         A16 "a16" => A16,
-        Lwe "lwe" => LWE,
-        Da "da" => DA,
         D16 "d16" => D16,
+        Lwe "lwe" => LWE,
+        LdsStore "lds" => LDS,
     }
     values {
         Neg "neg" => neg,
@@ -112,11 +123,6 @@ modifiers! {
 }
 
 impl Modifier {
-    /// Whether this is written around its operands, not after them.
-    pub(crate) fn is_on_sources(self) -> bool {
-        matches!(self, Modifier::Neg | Modifier::Abs | Modifier::Sext)
-    }
-
     /// Whether this is part of the cache policy, whose parts may come in any order.
     pub(crate) fn is_cache_policy(self) -> bool {
         matches!(self, Modifier::Glc | Modifier::Slc | Modifier::Dlc | Modifier::Scc | Modifier::Th | Modifier::Scope)
@@ -126,10 +132,20 @@ impl Modifier {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ModifierSet(u64);
 
-const _: () = assert!((Modifier::Dim as u32) < u64::BITS);
+const _: () = assert!(Modifier::COUNT <= u64::BITS as usize);
 
 impl ModifierSet {
     pub const NONE: ModifierSet = ModifierSet(0);
+
+    /// Those that are written around their operands, not after them.
+    pub const ON_SOURCES: ModifierSet = ModifierSet::of(&[Modifier::Neg, Modifier::Abs, Modifier::Sext]);
+
+    pub const fn of(modifiers: &[Modifier]) -> ModifierSet {
+        match modifiers {
+            [first, rest @ ..] => ModifierSet::of(rest).with(*first),
+            [] => ModifierSet::NONE,
+        }
+    }
 
     pub const fn with(self, modifier: Modifier) -> ModifierSet {
         ModifierSet(self.0 | 1 << modifier as u32)
@@ -143,11 +159,25 @@ impl ModifierSet {
         self.0 >> modifier as u32 & 1 != 0
     }
 
-    pub fn union(self, other: ModifierSet) -> ModifierSet {
+    pub const fn union(self, other: ModifierSet) -> ModifierSet {
         ModifierSet(self.0 | other.0)
     }
 
     pub fn intersection(self, other: ModifierSet) -> ModifierSet {
         ModifierSet(self.0 & other.0)
+    }
+
+    pub fn difference(self, other: ModifierSet) -> ModifierSet {
+        ModifierSet(self.0 & !other.0)
+    }
+
+    #[inline]
+    pub fn iter(self) -> impl Iterator<Item = Modifier> {
+        let mut rest = self.0;
+        std::iter::from_fn(move || {
+            let first = *Modifier::ALL.get(rest.trailing_zeros() as usize)?;
+            rest &= rest - 1;
+            Some(first)
+        })
     }
 }

@@ -189,6 +189,13 @@ bitflags! {
         const NO_COORDINATES = 1 << 43;
         /// Its destination may be `off`, to sample without a result.
         const PREFETCHES = 1 << 44;
+
+        /// An atomic that cannot return the old value.
+        const NO_RETURN = 1 << 45;
+        /// Its 16-bit operands are never written as whole registers.
+        const HALVES_ONLY = 1 << 46;
+        /// With `real-true16`, the names of its halves stand in place of `op_sel`.
+        const HIDES_OP_SEL = 1 << 47;
     }
 }
 

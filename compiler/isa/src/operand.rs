@@ -139,6 +139,10 @@ bitflags! {
         const DATA = 1 << 12;
         /// Only VCC, which is printed but not encoded.
         const VCC_ONLY = 1 << 13;
+        /// `lds_direct`, which a source that takes both VGPRs and SGPRs needs no mark for.
+        const LDS_DIRECT = 1 << 14;
+        /// No register but M0.
+        const ONLY_M0 = 1 << 15;
     }
 }
 
@@ -170,7 +174,11 @@ impl OperandInfo {
     }
 
     /// The size of its register on `target`.
+    #[inline]
     pub fn size(&self, target: &Target) -> u8 {
+        if self.dwords == self.other_dwords {
+            return self.dwords;
+        }
         // Buffer data grows when it is unpacked. In wave64 a lane mask grows, and a matrix shrinks.
         let is_buffer_data = self.ty != ValueType::Mask && self.other_dwords > self.dwords;
         let is_other = target.has(if is_buffer_data { Feature::UnpackedD16 } else { Feature::Wave64 });
@@ -179,6 +187,10 @@ impl OperandInfo {
 
     pub(crate) fn set_size(&mut self, dwords: u8) {
         (self.dwords, self.other_dwords) = (dwords, dwords);
+    }
+
+    pub(crate) fn takes_lds_direct(&self) -> bool {
+        self.dwords == 1 && (self.accepts.contains(Accepts::VGPR | Accepts::SGPR) || self.takes(Accepts::LDS_DIRECT))
     }
 
     /// Whether any of `kinds` may stand here.

@@ -3,7 +3,7 @@
 //! The tables describe an opcode's most general form. What a narrower encoding or a modifier changes is worked out here,
 //! once, for the parser, the validator, the printer, the encoder and the decoder alike.
 
-use crate::layout::{Bits, Control, Layout, Variant};
+use crate::layout::{Control, Layout, Variant};
 use crate::modifier::{Modifier, ModifierSet};
 use crate::tables::{self, Cell};
 use crate::{
@@ -37,11 +37,16 @@ impl Extent {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Plan {
     pub info: &'static OpInfo,
     pub layout: &'static Layout,
     pub cell: Cell,
     pub admitted: ModifierSet,
+    /// The admitted modifiers that may be other than zero. Most instructions have none, and all passes skip the rest.
+    active: ModifierSet,
+    /// A bit for each operand that was decoded although its slot cannot hold it.
+    pub misfits: u16,
     /// The sources that take `neg` and `abs`, and `sext`.
     negatable: u8,
     extendable: u8,
@@ -53,6 +58,7 @@ pub(crate) struct Plan {
 
 impl Plan {
     /// A plan without operands: call [`Plan::describe`] next.
+    #[inline]
     pub fn new(opcode: Opcode, form: Form, target: &Target) -> Option<Plan> {
         let cell = tables::cell(opcode, target)?;
         Plan::with_layout(cell, tables::layout(cell.info.format, Variant::of(form, cell.info.format), target)?, target)
@@ -70,16 +76,31 @@ impl Plan {
         }
         let blank = OperandInfo::new(Role::Imm, ValueType::Int, [0, 0], Accepts::empty());
         let slots = [blank; MOST_SLOTS];
-        Some(Plan { info, layout, cell, admitted, negatable: 0, extendable: 0, sources: 0, slot_count: 0, slots })
+        let (active, misfits) = (ModifierSet::NONE, 0);
+        Some(Plan {
+            info,
+            layout,
+            cell,
+            admitted,
+            active,
+            misfits,
+            negatable: 0,
+            extendable: 0,
+            sources: 0,
+            slot_count: 0,
+            slots,
+        })
     }
 
     /// The complete plan of an instruction, or of the first half of a dual one.
+    #[inline]
     pub fn of(inst: &Inst, target: &Target) -> Option<Plan> {
         if let Form::Dual(second) = inst.form {
-            return dual::plans(inst.opcode, second, target).map(|[first, _]| first);
+            return dual::plans(inst.opcode, second, target).map(|[first, _]| first.clone());
         }
         let mut plan = Plan::new(inst.opcode, inst.form, target)?;
         plan.describe(target, &inst.mods, Extent::of(inst, plan.info));
+        plan.activate(inst.mods.present());
         Some(plan)
     }
 
@@ -98,15 +119,26 @@ impl Plan {
     }
 
     /// `op_sel` with the bits of the operands that name a high half.
-    pub fn op_sel(&self, operands: &[Operand], mods: &Modifiers) -> u32 {
+    fn op_sel(&self, operands: &[Operand], mods: &Modifiers) -> u32 {
         let high = self.slots().iter().zip(operands).filter(|(_, operand)| matches!(operand, Operand::Half(_, true)));
         high.fold(mods.op_sel.into(), |bits, (slot, _)| bits | slot.role.op_sel_bit())
     }
 
-    /// The admitted modifiers and their places, in the order that they are written in.
-    pub fn modifiers(&self) -> impl Iterator<Item = (Modifier, Bits)> + use<> {
-        let admitted = self.admitted;
-        self.layout.modifiers().iter().copied().filter(move |&(modifier, _)| admitted.has(modifier))
+    /// Says which modifiers may be other than zero. A half of a register can set `op_sel` without a word of it.
+    #[inline]
+    pub fn activate(&mut self, modifiers: ModifierSet) {
+        self.active = self.admitted.intersection(modifiers.with(Modifier::OpSel));
+    }
+
+    pub fn active(&self) -> ModifierSet {
+        self.active
+    }
+
+    /// The value that `modifier` has in the encoding.
+    #[inline]
+    pub fn value(&self, modifier: Modifier, operands: &[Operand], mods: &Modifiers) -> u32 {
+        let value = if modifier == Modifier::OpSel { self.op_sel(operands, mods) } else { mods.get(modifier) };
+        value & self.value_mask(modifier)
     }
 
     /// The bits of a modifier's value that mean something.
@@ -119,13 +151,19 @@ impl Plan {
             Modifier::Abs if self.slots[1].role == Role::Carry => 0,
             Modifier::Abs => self.negatable.into(),
             Modifier::Sext => self.extendable.into(),
-            Modifier::OpSel if self.selects_destination() => sources | 8,
+            Modifier::OpSel if self.selects_destination() && self.info.format != Format::Vopc => sources | 8,
             Modifier::NegLo | Modifier::NegHi if self.info.is(Traits::NEG_AB_ONLY) => 0b011,
             Modifier::NegLo | Modifier::NegHi if self.info.is(Traits::NEG_C_ONLY) => 0b100,
             Modifier::OpSelLo | Modifier::OpSelHi if self.info.format == Format::Scaled => 0b011,
             Modifier::OpSel | Modifier::OpSelLo | Modifier::OpSelHi | Modifier::NegLo | Modifier::NegHi => sources,
             _ => u32::MAX,
         }
+    }
+
+    /// Whether a constant in `slot` has an operand code. That of a gfx908 MFMA's addend has one that does not work.
+    pub fn takes_constant(&self, slot: &OperandInfo) -> bool {
+        let is_addend = self.info.is(Traits::MFMA) && !self.info.is(Traits::READS_DEST) && slot.role == Role::Src2;
+        is_addend || slot.takes(Accepts::INLINE | Accepts::LITERAL)
     }
 
     /// Whether `mods` has the flags that the opcode does not exist without.
@@ -136,7 +174,13 @@ impl Plan {
 
     /// Whether `op_sel` ends with a bit for the destination.
     pub fn selects_destination(&self) -> bool {
-        self.slots[0].def && !self.info.is(Traits::OP_SEL_OF_TWO)
+        let is_dpp_comparison = self.info.format == Format::Vopc && self.layout.variant != Variant::E64;
+        self.slots[0].def && !is_dpp_comparison && !self.info.is(Traits::OP_SEL_OF_TWO)
+    }
+
+    /// How many entries of `op_sel` come before the destination's. An accumulator has one that is not encoded.
+    pub fn op_sel_sources(&self) -> u8 {
+        if self.info.format == Format::Vop2 && self.info.is(Traits::READS_DEST) { 3 } else { self.sources }
     }
 
     /// Works out the operands.
@@ -166,7 +210,8 @@ impl Plan {
     fn describe_valu(&mut self, target: &Target, mods: &Modifiers) {
         let (info, layout) = (self.info, self.layout);
         self.sources = 0;
-        for &(mut slot) in info.operands() {
+        let lacking = if target.generation() < Generation::Gfx11 { Accepts::HALF } else { Accepts::empty() };
+        for (position, &(mut slot)) in info.operands().iter().enumerate() {
             slot.set_size(slot.size(target));
             if slot.ty == ValueType::Mask {
                 if !layout[slot.role].exists() {
@@ -175,11 +220,10 @@ impl Plan {
             } else if let Some(source) = slot.role.source() {
                 self.fit_source(&mut slot, source, target, mods);
             }
-            if target.generation() < Generation::Gfx11 {
-                slot.accepts -= Accepts::HALF;
-            }
-            self.push(slot);
+            slot.accepts -= lacking;
+            self.slots[position] = slot;
         }
+        self.slot_count = info.operands().len() as u8;
         if info.is(Traits::OP_SEL_OF_TWO) {
             self.sources = 2;
         } else if info.is(Traits::OP_SEL_OF_THREE) {
@@ -187,19 +231,23 @@ impl Plan {
         }
     }
 
+    #[inline]
     fn fit_source(&mut self, slot: &mut OperandInfo, source: usize, target: &Target, mods: &Modifiers) {
         let (info, layout) = (self.info, self.layout);
-        let is_dpp_src1 = source == 1 && matches!(layout.variant, Variant::E64Dpp | Variant::E64Dpp8);
-        if slot.takes(Accepts::VGPR) && layout[slot.role].width() <= 8
-            || is_dpp_src1 && !target.has(Feature::DppSrc1Sgpr)
-        {
+        let needs_vgpr = matches!(layout.variant, Variant::E64Dpp | Variant::E64Dpp8)
+            && match source {
+                1 => info.format == Format::Vop3p || !target.has(Feature::DppSrc1Sgpr),
+                _ => info.is(Traits::NEG_C_ONLY),
+            };
+        if slot.takes(Accepts::VGPR) && layout[slot.role].width() <= 8 || needs_vgpr {
             slot.accepts -= Accepts::SGPR | Accepts::INLINE | Accepts::LITERAL;
         }
         if !layout.literal {
             slot.accepts -= Accepts::LITERAL;
         }
-        if layout.variant == Variant::Sdwa && !slot.takes(Accepts::NEG) && !info.is(Traits::SOURCE_SDWA) {
-            slot.accepts |= Accepts::SEXT;
+        let is_bits = !slot.takes(Accepts::NEG) || slot.ty == ValueType::PkF16;
+        if layout.variant == Variant::Sdwa && is_bits && !info.is(Traits::SOURCE_SDWA) {
+            slot.accepts = (slot.accepts - Accepts::NEG) | Accepts::SEXT;
         }
         if !self.admitted.has(Modifier::Neg) {
             slot.accepts -= Accepts::NEG | Accepts::SEXT;
@@ -256,6 +304,7 @@ impl Plan {
 
 fn admit_for_valu(mut admitted: ModifierSet, info: &OpInfo, layout: &Layout, target: &Target) -> ModifierSet {
     let has_float_result = || info.operands().first().is_some_and(|result| result.def && result.ty.is_float());
+    let has_carry = || info.operands().iter().any(|operand| operand.role == Role::Carry);
     if layout.variant == Variant::Sdwa {
         if info.operands().is_empty() {
             return ModifierSet::NONE;
@@ -264,7 +313,8 @@ fn admit_for_valu(mut admitted: ModifierSet, info: &OpInfo, layout: &Layout, tar
         } else if !has_float_result() {
             return admitted.without(Modifier::Omod);
         }
-    } else if target.generation() < Generation::Gfx8 && !has_float_result() {
+    } else if target.generation() < Generation::Gfx8 && (!has_float_result() || has_carry()) {
+        // There the carry's field takes the place of `clamp` too.
         return admitted.without(Modifier::Clamp);
     } else if target.has(Feature::RealTrue16)
         && target.generation() >= Generation::Gfx11

@@ -1,12 +1,20 @@
 //! Instructions to text, as `llvm-mc` writes them.
 
 use crate::layout::Variant;
-use crate::modifier::Modifier;
+use crate::modifier::{Modifier, ModifierSet};
 use crate::plan::Plan;
-use crate::text::{push_decimal, push_hex, push_list, push_signed, push_signed_hex};
+use crate::text::{pack, push_decimal, push_hex, push_list, push_packed, push_signed, push_signed_hex};
 use crate::{
-    Accepts, Feature, Flags, Form, Format, Inst, Modifiers, Operand, OperandInfo, Role, Target, Traits, ValueType,
+    Accepts, Flags, Form, Format, Generation, Inst, Modifiers, Operand, OperandInfo, Role, Target, Traits, ValueType,
     constant, dual, image, symbolic, tables,
+};
+
+/// The modifiers that may be printed even when they are zero.
+const SHOWN_AS_ZERO: ModifierSet = {
+    use Modifier::*;
+    let waits = ModifierSet::of(&[WaitExp, WaitVdst, WaitVaVdst, WaitVmVsrc]);
+    let lanes = ModifierSet::of(&[DppCtrl, Dpp8, RowMask, BankMask, DstSel, DstUnused, Src0Sel, Src1Sel]);
+    ModifierSet::of(&[Dim, Format, OpSelHi, ScalarOffset]).union(waits).union(lanes)
 };
 
 /// Appends the text of an [`Operand::Expr`].
@@ -23,8 +31,8 @@ pub fn print(inst: &Inst, target: &Target, out: &mut String) {
 
 /// Like [`print()`], with `exprs` to write each [`Operand::Expr`].
 pub fn print_with(inst: &Inst, target: &Target, out: &mut String, exprs: ExprPrinter<'_>) {
-    match Plan::of(inst, target) {
-        Some(plan) => write(inst, &plan, target, out, exprs),
+    match &Plan::of(inst, target) {
+        Some(plan) => write(inst, plan, target, out, exprs),
         None => {
             out.push_str(&format!("{} /* not on {} in the form {:?} */", inst.opcode.name(), target.name(), inst.form))
         }
@@ -35,32 +43,61 @@ pub(crate) fn write(inst: &Inst, plan: &Plan, target: &Target, out: &mut String,
     let mut printer = Printer { target, mods: &inst.mods, out, exprs };
     let Form::Dual(second) = inst.form else {
         printer.out.push_str(plan.cell.name());
-        printer.out.push_str(suffix(plan, target));
+        push_packed(printer.out, suffix(plan, target));
         printer.operands(plan, &inst.operands);
         return printer.modifiers(plan, &inst.operands);
     };
-    let halves = dual::split(inst, &target.with(Feature::Wave32, true));
-    for ((plan, operands), (joint, opcode)) in halves.iter().flatten().zip([("", inst.opcode), (" :: ", second)]) {
-        printer.out.extend([joint, dual::PREFIX, dual::name(opcode, target)]);
+    let halves = dual::split(inst, target);
+    for ((plan, operands), (joint, opcode)) in
+        halves.iter().flatten().zip([(pack(""), inst.opcode), (pack(" :: "), second)])
+    {
+        push_packed(printer.out, joint);
+        push_packed(printer.out, const { pack(dual::PREFIX) });
+        printer.out.push_str(dual::name(opcode, target));
         let has_vcc = plan.slots().last().is_some_and(|slot| slot.takes(Accepts::VCC_ONLY));
         printer.operands(plan, &operands[..operands.len().saturating_sub(has_vcc.into())]);
     }
 }
 
-fn suffix(plan: &Plan, target: &Target) -> &'static str {
+fn suffix(plan: &Plan, target: &Target) -> u64 {
     match plan.layout.variant {
-        _ if plan.slots().is_empty() => "",
+        _ if plan.slots().is_empty() => pack(""),
         Variant::Plain
             if plan.info.is(Traits::E64) && tables::layout(plan.info.format, Variant::E64, target).is_some() =>
         {
-            "_e32"
+            pack("_e32")
         }
-        Variant::E64 => "_e64",
-        Variant::Dpp | Variant::Dpp8 => "_dpp",
-        Variant::E64Dpp | Variant::E64Dpp8 => "_e64_dpp",
-        Variant::Sdwa => "_sdwa",
-        _ => "",
+        Variant::E64 => pack("_e64"),
+        Variant::Dpp | Variant::Dpp8 if plan.info.format == Format::Vopc => pack(""),
+        Variant::Sdwa if plan.info.format == Format::Vopc && target.generation() == Generation::Gfx8 => pack(""),
+        Variant::Dpp | Variant::Dpp8 => pack("_dpp"),
+        Variant::E64Dpp | Variant::E64Dpp8 => pack("_e64_dpp"),
+        Variant::Sdwa => pack("_sdwa"),
+        _ => pack(""),
     }
+}
+
+/// The comment that `llvm-mc` puts after such an operand, with its own name for the registers that could stand there.
+#[cold]
+fn misfit_note(plan: &Plan, slot: &OperandInfo, operand: Operand) -> String {
+    let (bits, is_narrow) = (32 * u32::from(slot.dwords), slot.takes(Accepts::HALF) && !plan.layout.is_wide());
+    let class = match (slot.takes(Accepts::VGPR), slot.takes(Accepts::AGPR), slot.takes(Accepts::SGPR)) {
+        _ if operand.reg().is_none() => {
+            return if plan.takes_constant(slot) { "" } else { "/*Invalid immediate*/" }.into();
+        }
+        _ if plan.info.is(Traits::HALVES_ONLY) => "VGPR_16".into(),
+        (true, true, _) => format!("AV_{bits}"),
+        (true, _, true) => format!("VS_{bits}"),
+        (true, ..) if slot.takes(Accepts::LDS_DIRECT) => "VRegOrLds_32".into(),
+        (true, ..) if bits == 32 => "VGPR_32".into(),
+        (true, ..) => format!("VReg_{bits}"),
+        (_, true, _) if bits == 32 => "AGPR_32".into(),
+        (_, true, _) => format!("AReg_{bits}"),
+        _ if slot.ty == ValueType::Mask => "SReg_1_XEXEC".into(),
+        _ if slot.takes(Accepts::LDS_DIRECT) => "SRegOrLds_32".into(),
+        _ => format!("SReg_{bits}"),
+    };
+    format!("/*Invalid register, operand has '{class}{}' register class*/", if is_narrow { "_Lo128" } else { "" })
 }
 
 struct Printer<'a, 'e> {
@@ -77,15 +114,13 @@ impl Printer<'_, '_> {
         let first_without_comma = usize::from(plan.info.format == Format::Exp);
         let is_modified = self.mods.neg | self.mods.abs | self.mods.sext != 0;
         for (position, (slot, &operand)) in plan.slots().iter().zip(operands).enumerate() {
-            if position > first_without_comma {
-                self.out.push(',');
-            }
-            self.out.push(' ');
+            push_packed(self.out, if position > first_without_comma { pack(", ") } else { pack(" ") });
             if list.as_ref().is_some_and(|list| list.start == position) {
                 self.out.push('[');
             }
             match slot.role.source() {
-                Some(source) if is_modified => self.modified_source(slot, operand, source),
+                Some(source) if is_modified => self.modified_source(plan, position, operand, source),
+                _ if plan.misfits != 0 => self.noted_operand(plan, position, operand),
                 _ => self.operand(slot, operand),
             }
             if list.as_ref().is_some_and(|list| list.end == position + 1) {
@@ -94,7 +129,8 @@ impl Printer<'_, '_> {
         }
     }
 
-    fn modified_source(&mut self, slot: &OperandInfo, operand: Operand, source: usize) {
+    fn modified_source(&mut self, plan: &Plan, position: usize, operand: Operand, source: usize) {
+        let slot = &plan.slots()[position];
         let has = |bits: u8, kind| bits >> source & 1 != 0 && slot.takes(kind);
         let (before, after) = match (has(self.mods.neg, Accepts::NEG), has(self.mods.abs, Accepts::NEG)) {
             (true, true) => ("-|", "|"),
@@ -106,11 +142,20 @@ impl Printer<'_, '_> {
             (false, false) => ("", ""),
         };
         self.out.push_str(before);
-        self.operand(slot, operand);
+        self.noted_operand(plan, position, operand);
         self.out.push_str(after);
     }
 
-    #[inline]
+    /// Prints an operand, and a comment if it has no right to its place.
+    fn noted_operand(&mut self, plan: &Plan, position: usize, operand: Operand) {
+        let slot = &plan.slots()[position];
+        self.operand(slot, operand);
+        if plan.misfits >> position & 1 != 0 {
+            self.out.push_str(&misfit_note(plan, slot, operand));
+        }
+    }
+
+    #[inline(always)]
     fn operand(&mut self, slot: &OperandInfo, operand: Operand) {
         match operand {
             Operand::Reg(reg) => reg.print(self.out),
@@ -145,28 +190,35 @@ impl Printer<'_, '_> {
     }
 
     fn modifiers(&mut self, plan: &Plan, operands: &[Operand]) {
-        for (modifier, _) in plan.modifiers().filter(|(modifier, _)| !modifier.is_on_sources()) {
-            let value =
-                if modifier == Modifier::OpSel { plan.op_sel(operands, self.mods) } else { self.mods.get(modifier) };
-            let value = value & plan.value_mask(modifier);
-            if self.is_shown(plan, modifier, value) {
-                self.out.push(' ');
-                self.modifier(plan, modifier, value);
+        let mut rest =
+            plan.active().union(plan.admitted.intersection(SHOWN_AS_ZERO)).difference(ModifierSet::ON_SOURCES);
+        for &modifier in plan.layout.modifiers() {
+            if rest == ModifierSet::NONE {
+                break;
+            } else if rest.has(modifier) {
+                rest = rest.without(modifier);
+                let value = plan.value(modifier, operands, self.mods);
+                if self.is_shown(plan, operands, modifier, value) {
+                    self.out.push(' ');
+                    self.modifier(plan, modifier, value);
+                }
             }
         }
     }
 
     #[inline]
-    fn is_shown(&self, plan: &Plan, modifier: Modifier, value: u32) -> bool {
+    fn is_shown(&self, plan: &Plan, operands: &[Operand], modifier: Modifier, value: u32) -> bool {
         use Modifier::*;
         match modifier {
-            DppCtrl | Dpp8 | RowMask | BankMask | DstSel | DstUnused | Src0Sel | Src1Sel => true,
-            WaitExp | WaitVdst | WaitVaVdst | WaitVmVsrc | Dim => true,
             Format => value != 1,
+            OpSel if plan.info.is(Traits::HIDES_OP_SEL) => value != plan.value(OpSel, operands, &Modifiers::default()),
             OpSelHi if plan.info.is(Traits::PACKED) => value != plan.value_mask(OpSelHi),
-            OpSelHi if plan.info.format == crate::Format::Scaled => true,
+            OpSelHi => value != 0 || plan.info.format == crate::Format::Scaled,
+            ScalarOffset if self.target.generation() >= Generation::Gfx12 => {
+                plan.find(Role::Offset, operands).is_some_and(|(_, offset)| offset.reg().is_some())
+            }
             ScalarOffset => value != 0 || self.mods.flags.contains(Flags::BOTH_OFFSETS),
-            _ => value != 0,
+            _ => value != 0 || SHOWN_AS_ZERO.has(modifier),
         }
     }
 
@@ -190,7 +242,10 @@ impl Printer<'_, '_> {
             RowMask | BankMask | Dmask => push_hex(out, value.into()),
             Bitop3 if value > 10 => push_hex(out, value.into()),
             Dpp8 => push_list(out, value, 8, 3),
-            OpSel if plan.selects_destination() => push_list(out, value & 7 | (value >> 3) << sources, sources + 1, 1),
+            OpSel if plan.selects_destination() => {
+                let (entries, high) = (u32::from(plan.op_sel_sources()), value >> 3);
+                push_list(out, value & 7 | high << sources | high << entries, entries + 1, 1);
+            }
             OpSel | OpSelLo | OpSelHi | NegLo | NegHi => push_list(out, value, sources, 1),
             MfmaNeg => push_list(out, value, 3, 1),
             Swizzle => symbolic::swizzle::print(value, target, out),

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::text::push_decimal;
-use crate::{Feature, Generation, Target};
+use crate::text::{pack, packed_decimal, push_packed};
+use crate::{Generation, Target};
 
 /// A register or a tuple of consecutive ones.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -47,6 +47,9 @@ pub(crate) const NAMED: [(&str, Reg); 29] = [
     ("src_scc", Reg::SCC),
     ("src_lds_direct", Reg::LDS_DIRECT),
 ];
+
+/// Where the `src_` registers start in [`NAMED`].
+pub(crate) const FIRST_SOURCE: usize = 20;
 
 impl Reg {
     /// How many units there are.
@@ -138,25 +141,32 @@ impl Reg {
     }
 
     /// Appends the register's name.
+    #[inline(always)]
     pub fn print(self, out: &mut String) {
-        let prefix = match self.unit {
-            256..512 => "v",
-            ..106 => "s",
-            512.. => "a",
-            108..124 => "ttmp",
+        match self {
+            Reg { unit: unit @ 256..512, size: 1 } => push_packed(out, pack("v") | packed_decimal(unit - 256) << 8),
+            _ => self.print_any(out),
+        }
+    }
+
+    fn print_any(self, out: &mut String) {
+        let (prefix, length) = match self.unit {
+            256..512 => (pack("v"), 1),
+            ..106 => (pack("s"), 1),
+            512.. => (pack("a"), 1),
+            108..124 => (pack("ttmp"), 4),
             _ => return out.push_str(self.special_name()),
         };
-        out.push_str(prefix);
+        let first = packed_decimal(self.index());
         if self.size == 1 {
-            return push_decimal(out, self.index().into());
+            return push_packed(out, prefix | first << (8 * length));
         }
-        out.push('[');
-        push_decimal(out, self.index().into());
-        out.push(':');
-        push_decimal(out, u64::from(self.index()) + u64::from(self.size.max(1)) - 1);
+        push_packed(out, prefix | (pack("[") | first << 8) << (8 * length));
+        push_packed(out, pack(":") | packed_decimal(self.index() + u16::from(self.size.max(1)) - 1) << 8);
         out.push(']');
     }
 
+    #[inline(never)]
     fn special_name(self) -> &'static str {
         let is_this = |reg: Reg| reg.unit == self.unit && (reg.size == self.size || self.is_sizeless());
         NAMED.iter().find(|(_, reg)| is_this(*reg)).map_or("<no register>", |(name, _)| name)
@@ -190,11 +200,6 @@ const SPECIAL_CODES: [(Reg, u32, Generation, Generation); 20] = {
     ]
 };
 
-/// How many SGPRs have operand codes.
-fn sgpr_count(target: &Target) -> u32 {
-    target.with(Feature::SgprInitBug, false).addressable_sgprs()
-}
-
 /// The operand codes of the trap registers.
 fn ttmp_codes(target: &Target) -> Range<u32> {
     if target.generation() < Generation::Gfx9 { 112..124 } else { 108..124 }
@@ -208,7 +213,7 @@ impl Reg {
         if !self.is_scalar() {
             (index + size <= 256).then_some(256 + index)
         } else if self.is_sgpr() {
-            (index + size <= sgpr_count(target)).then_some(index)
+            (index + size <= target.generation().sgpr_count()).then_some(index)
         } else if self.is_ttmp() {
             let codes = ttmp_codes(target);
             (codes.start + index + size <= codes.end).then_some(codes.start + index)
@@ -231,7 +236,7 @@ impl Reg {
     /// misaligned tuple's number.
     pub(crate) fn from_scalar_code(code: u32, size: u8, target: &Target) -> Option<Reg> {
         let aligned = |index: u32| index as u16 & !(Reg::scalar_alignment(size) - 1);
-        let reg = if code < sgpr_count(target) {
+        let reg = if code < target.generation().sgpr_count() {
             Reg::sgpr(aligned(code), size)
         } else if ttmp_codes(target).contains(&code) {
             Reg::ttmp(aligned(code - ttmp_codes(target).start), size)

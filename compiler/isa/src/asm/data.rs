@@ -11,7 +11,7 @@ use crate::parse::cursor::{Cursor, Result, fail, require};
 use crate::parse::expr::unescaped;
 
 /// How many bytes all fills, alignments and included files together may add.
-const MOST_FILLED: u64 = 1 << 30;
+const MOST_FILLED: u64 = 256 << 20;
 const S_NOP: u32 = 0xbf80_0000;
 
 fn size_name(size: u8) -> &'static str {
@@ -83,9 +83,20 @@ impl Assembler<'_, '_> {
             section.zeros += size;
             return Ok(());
         }
-        require(size <= MOST_FILLED - self.unit.filled, at, "fills and alignments add up to more than 1 GiB")?;
+        self.count_filled(size, at)?;
+        let bytes = self.unit.bytes(at)?;
+        let (start, end) = (bytes.len(), bytes.len() + size as usize);
+        bytes.reserve(size as usize);
+        bytes.extend_from_slice(&pattern[..pattern.len().min(size as usize)]);
+        while bytes.len() < end {
+            bytes.extend_from_within(start..start + (bytes.len() - start).min(end - bytes.len()));
+        }
+        Ok(())
+    }
+
+    fn count_filled(&mut self, size: u64, at: usize) -> Result<()> {
+        require(size <= MOST_FILLED - self.unit.filled, at, "fills and alignments add up to more than 256 MiB")?;
         self.unit.filled += size;
-        self.unit.bytes(at)?.extend(pattern.iter().cycle().take(size as usize));
         Ok(())
     }
 
@@ -210,6 +221,8 @@ impl Assembler<'_, '_> {
             (Some(fill), None) => format!("\t.p2align{suffix}\t{power},{fill}"),
             (fill, Some(most)) => format!("\t.p2align{suffix}\t{power},{}, {most}", fill.unwrap_or_default()),
         });
+        // The file is padded for the section's start too.
+        self.count_filled((1u64 << power).saturating_sub(self.unit.current().align), at)?;
         let section = &mut self.unit.object.sections[self.unit.section];
         section.align = section.align.max(1 << power);
         let padding = section.size().next_multiple_of(1 << power) - section.size();

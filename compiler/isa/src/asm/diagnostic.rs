@@ -27,14 +27,15 @@ pub struct Diagnostic {
     /// The byte in the outermost file: the fault itself, or the line that expanded or included it.
     pub offset: usize,
     /// The line's text before the fault, and from it on.
-    excerpt: [String; 2],
+    excerpt: Box<[String; 2]>,
     /// Where the macro that holds the fault was used.
     note: Option<Box<Diagnostic>>,
 }
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Diagnostic { file, line, column, message, excerpt: [before, after], .. } = self;
+        let Diagnostic { file, line, column, message, excerpt, .. } = self;
+        let [before, after] = &**excerpt;
         let severity = ["error", "warning", "note"][self.severity as usize];
         let indent: String = before.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
         write!(f, "{file}:{line}:{column}: {severity}: {message}\n{before}{after}\n{indent}^")?;
@@ -103,7 +104,7 @@ impl<'a> Source<'a> {
                 if self.name == Source::EXPANSION { "while in macro instantiation" } else { "included from here" };
             Box::new(parent.diagnostic(Severity::Note, at, message))
         });
-        let (file, excerpt) = (self.name.to_owned(), [before.into_owned(), after.trim_end().to_owned()]);
+        let (file, excerpt) = (self.name.to_owned(), Box::new([before.into_owned(), after.trim_end().to_owned()]));
         Diagnostic { severity, message, file, line, column: at - start + 1, offset: self.origin(at), excerpt, note }
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::listing::quoted_if_needed;
 use super::unit::{Definition, Site};
 use super::{Assembler, Flow, Severity, Source, with_plain_line_ends};
-use crate::object::{Binding, RelocationKind, Section, SectionKind, SymbolKind, Visibility};
+use crate::object::{Binding, Place, RelocationKind, Section, SectionKind, SymbolKind, Visibility};
 use crate::parse::Scope;
 use crate::parse::cursor::{Cursor, Result, fail, lossy, require};
 use crate::parse::expr::Node;
@@ -111,7 +111,7 @@ impl Assembler<'_, '_> {
                 std::mem::swap(&mut self.unit.section, &mut self.unit.previous_section);
                 Ok(())
             }
-            b".lcomm" => self.reserve(cursor),
+            b".comm" | b".lcomm" => self.reserve(name == b".lcomm", cursor),
             b".reloc" => self.relocation(cursor),
             b".ident" => self.identify(cursor),
             b".amdgpu_lds" => self.lds(cursor),
@@ -256,8 +256,14 @@ impl Assembler<'_, '_> {
         Ok(sections.len() - 1)
     }
 
-    /// Reads `NAME, SIZE[, ALIGNMENT]`.
-    fn sized_symbol<'t>(&mut self, cursor: &mut Cursor<'t>, most: i64, default_align: u64) -> Result<(u32, i64, u64)> {
+    /// Reads `NAME, SIZE[, ALIGNMENT]`, where the alignment may be given as a power of two.
+    fn sized_symbol<'t>(
+        &mut self,
+        cursor: &mut Cursor<'t>,
+        most: i64,
+        default_align: u64,
+        is_power: bool,
+    ) -> Result<(u32, i64, u64)> {
         let symbol = self.unit.index(symbol_name(cursor)?);
         comma(cursor)?;
         let (at, size) = (cursor.at, self.absolute(cursor)?);
@@ -267,6 +273,7 @@ impl Assembler<'_, '_> {
         if cursor.eat(b',') {
             let at = cursor.at;
             align = self.absolute(cursor)? as u64;
+            align = if is_power { 1 << align.min(31) } else { align };
             require(align.is_power_of_two() && align as i64 > 0, at, "alignment must be a power of two")?;
             require(align < 1 << 31, at, "alignment is too large")?;
         }
@@ -278,20 +285,22 @@ impl Assembler<'_, '_> {
 
     fn lds(&mut self, cursor: &mut Cursor) -> Result<()> {
         let at = cursor.at;
-        let (symbol, _, align) = self.sized_symbol(cursor, self.options.target.lds_size().into(), 4)?;
+        let (symbol, _, align) = self.sized_symbol(cursor, self.options.target.lds_size().into(), 4, false)?;
         self.unit.symbols[symbol as usize].binding.get_or_insert(Binding::Global);
-        self.unit.define(symbol, Definition::Lds { align }, at).map(drop)
+        self.unit.define(symbol, Definition::Unplaced { place: Place::Lds, align }, at).map(drop)
     }
 
-    fn reserve(&mut self, cursor: &mut Cursor) -> Result<()> {
+    fn reserve(&mut self, is_local: bool, cursor: &mut Cursor) -> Result<()> {
         let at = cursor.at;
-        let (symbol, size, align) = self.sized_symbol(cursor, u32::MAX.into(), 1)?;
+        let (symbol, size, align) = self.sized_symbol(cursor, u32::MAX.into(), 1, !is_local)?;
+        let binding = &mut self.unit.symbols[symbol as usize].binding;
+        if !is_local && *binding.get_or_insert(Binding::Global) != Binding::Local {
+            return self.unit.define(symbol, Definition::Unplaced { place: Place::Common, align }, at).map(drop);
+        }
         let section = self.find_section(".bss", None, at)?;
         let zeros = &mut self.unit.object.sections[section];
         require(zeros.kind == SectionKind::Zeroed, at, "'.bss' is not an SHT_NOBITS section")?;
-        zeros.align_to(align, 0);
-        let offset = zeros.zeros;
-        zeros.zeros += size as u64;
+        let offset = zeros.reserve(size as u64, align);
         self.unit.define(symbol, Definition::Label { section, offset }, at).map(drop)
     }
 
@@ -341,7 +350,7 @@ impl Assembler<'_, '_> {
         if directive != b".warning" {
             return fail(at, message);
         }
-        (self.report)(source.diagnostic(Severity::Warning, at, &message));
+        self.say(source, Severity::Warning, at, &message);
         Ok(())
     }
 

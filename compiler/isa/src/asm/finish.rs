@@ -42,7 +42,7 @@ impl Assembler<'_, '_> {
 #[derive(Default)]
 struct SymbolTable {
     symbols: FxHashMap<u32, usize>,
-    sections: FxHashMap<usize, usize>,
+    anchors: FxHashMap<Place, usize>,
 }
 
 impl SymbolTable {
@@ -61,7 +61,7 @@ impl SymbolTable {
                 (Place::Section(section), offset.wrapping_add_signed(constant))
             }
             Some(_) if plus != Some((symbol, None)) => return Ok(()),
-            Some(&Definition::Lds { align }) => (Place::Lds, align),
+            Some(&Definition::Unplaced { place, align }) => (place, align),
             Some(_) => (Place::Undefined, 0),
         };
         let entry = &unit.symbols[symbol as usize];
@@ -124,20 +124,16 @@ impl SymbolTable {
         symbol: Option<u32>,
         mut addend: i64,
     ) -> Result<()> {
-        let mut add_nameless = |unit: &mut Unit, key, place, kind| {
-            *self.sections.entry(key).or_insert_with(|| {
-                unit.object.symbols.push(Symbol { place, kind, binding: Binding::Local, ..Symbol::default() });
-                unit.object.symbols.len() - 1
-            })
-        };
+        let mut anchor =
+            |unit: &mut Unit, place| *self.anchors.entry(place).or_insert_with(|| unit.object.add_anchor(place));
         let entry = symbol.map(|symbol| (symbol, &unit.symbols[symbol as usize]));
         let index =
             match entry.map(|(symbol, entry)| (symbol, &entry.definition, entry.binding.unwrap_or(Binding::Local))) {
-                None => add_nameless(unit, usize::MAX, Place::Absolute, SymbolKind::None),
+                None => anchor(unit, Place::Absolute),
                 // A local label is named by its section, except in the global offset table, whose entries have no addend.
                 Some((_, &Definition::Label { section, offset }, Binding::Local)) if !kind.uses_got() => {
                     addend = addend.wrapping_add_unsigned(offset);
-                    add_nameless(unit, section, Place::Section(section), SymbolKind::Section)
+                    anchor(unit, Place::Section(section))
                 }
                 Some((symbol, ..)) => {
                     if !self.symbols.contains_key(&symbol) {

@@ -106,7 +106,7 @@ impl Assembler<'_, '_> {
         }
         let is_defined = entry.definition != Definition::None;
         let entry = &mut self.unit.symbols[symbol as usize];
-        entry.binding = binding.or((!is_defined).then_some(Binding::Global));
+        entry.binding = binding.or(entry.binding).or((!is_defined).then_some(Binding::Global));
         (entry.visibility, entry.kind) = (visibility, SymbolKind::Object);
         entry.size = Some(([Node::Int(Descriptor::SIZE as i64)].into_iter().collect(), self.unit.origin));
         let offset = self.unit.bytes(at)?.len() + Descriptor::ENTRY_OFFSET;

@@ -6,30 +6,13 @@ use super::unit::{Site, Unit};
 use crate::parse::expr::{Binary, FUNCTIONS, Node, OPERATORS, SPECIFIERS};
 use crate::plan::Plan;
 use crate::print::{self, ExprPrinter};
+use crate::text::{pack, push_bytes, push_words};
 use crate::{Fixup, FixupKind, Inst, Target};
 
 /// How much text is gathered before it is written.
 const CHUNK: usize = 60 << 10;
 const COMMENT_COLUMN: usize = 40;
 const TAB_WIDTH: usize = 8;
-const SPACES: &str = "                                        ";
-
-/// `0x00,` to `0xff,`.
-static BYTES: &str = {
-    static TEXT: [u8; 256 * 5] = {
-        let (mut text, digits, mut byte) = ([b','; 256 * 5], b"0123456789abcdef", 0);
-        while byte < 256 {
-            (text[5 * byte], text[5 * byte + 1]) = (b'0', b'x');
-            (text[5 * byte + 2], text[5 * byte + 3]) = (digits[byte >> 4], digits[byte & 15]);
-            byte += 1;
-        }
-        text
-    };
-    match str::from_utf8(&TEXT) {
-        Ok(text) => text,
-        Err(_) => unreachable!(),
-    }
-};
 
 pub(crate) struct Listing<'a> {
     text: String,
@@ -84,14 +67,14 @@ impl<'a> Listing<'a> {
         let start = text.len();
         print::write(inst, plan, target, text, exprs);
         if self.shows_encoding {
-            text.push_str(&SPACES[..COMMENT_COLUMN.saturating_sub(TAB_WIDTH + text.len() - start).max(1)]);
+            let padding = COMMENT_COLUMN.saturating_sub(TAB_WIDTH + text.len() - start).max(1);
+            push_words(text, [pack("        "); (COMMENT_COLUMN - TAB_WIDTH) / 8], padding);
             text.push_str("; encoding: [");
-            for (index, &byte) in bytes.iter().enumerate() {
-                if open.contains(&index) {
-                    text.push_str("A,")
-                } else {
-                    text.push_str(&BYTES[5 * usize::from(byte)..][..5])
-                }
+            let start = text.len();
+            bytes.as_chunks().0.iter().for_each(|&dword| push_bytes(text, dword));
+            if !open.is_empty() {
+                let width = "0x00,".len();
+                text.replace_range(start + width * open.start..start + width * open.end, &"A,".repeat(open.len()));
             }
             text.pop();
             text.push(']');
@@ -123,7 +106,8 @@ impl<'a> Listing<'a> {
                 _ => "FK_Data_4",
             };
             self.line(&format!(
-                "{SPACES};   fixup A - offset: {}, value: {}, kind: {kind}",
+                "{:COMMENT_COLUMN$};   fixup A - offset: {}, value: {}, kind: {kind}",
+                "",
                 open.start,
                 unit.text_of(expr)
             ));

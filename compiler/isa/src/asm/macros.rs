@@ -6,16 +6,19 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::directives::skip_rest;
-use super::{Assembler, Flow, Source};
+use super::{Assembler, Flow, Severity, Source};
 use crate::parse::cursor::{Cursor, Result, fail, is_name_byte, lossy, require};
 
 /// How deep macros, repetitions and included files may nest.
 const MOST_NESTING: u32 = 100;
 /// How many bytes all of them together may expand to.
-const MOST_EXPANDED: usize = 256 << 20;
+const MOST_EXPANDED: usize = 64 << 20;
+/// How many errors and warnings they may give. One mistake in a repetition can give millions.
+const MOST_MESSAGES: u32 = 1000;
+const MOST_PARAMETERS: usize = 256;
 /// What each expansion counts for besides its text, so that empty ones are bounded too.
 const EXPANSION_COST: usize = 16;
-const TOO_MUCH: &str = "macros and repetitions expand to more than 256 MiB";
+const TOO_MUCH: &str = "macros and repetitions expand to more than 64 MiB";
 
 #[derive(Default)]
 struct Parameter {
@@ -41,6 +44,7 @@ pub(super) struct Macros {
     open: u32,
     depth: u32,
     expanded: usize,
+    messages: u32,
 }
 
 impl Macros {
@@ -192,6 +196,19 @@ impl Assembler<'_, '_> {
         Ok(())
     }
 
+    /// Reports a message, and stops if expansions have given too many.
+    pub(super) fn say(&mut self, source: &Source, severity: Severity, at: usize, message: &str) {
+        (self.report)(source.diagnostic(severity, at, message));
+        self.macros.messages += u32::from(self.macros.depth > 0);
+        if self.macros.messages > MOST_MESSAGES && std::mem::replace(&mut self.flow, Flow::Stop) != Flow::Stop {
+            (self.report)(source.diagnostic(
+                Severity::Error,
+                at,
+                "macros and repetitions have given more than 1000 messages",
+            ));
+        }
+    }
+
     fn expand<'v>(
         &mut self,
         body: &[u8],
@@ -210,6 +227,7 @@ impl Assembler<'_, '_> {
         header.eat(b',');
         let mut parameters = Vec::new();
         while !header.at_end() {
+            require(parameters.len() < MOST_PARAMETERS, header.at, "a macro cannot have more than 256 parameters")?;
             parameters.push(parameter(&mut header)?);
         }
         if self.macros.definitions.contains_key(name) {
@@ -261,7 +279,10 @@ impl Assembler<'_, '_> {
         let (count_at, count) = (cursor.at, self.absolute(cursor));
         let body = repeated_block(cursor, at)?;
         let Ok(count) = usize::try_from(count?) else { return fail(count_at, "Count is negative") };
-        require(count.saturating_mul(body.len() + EXPANSION_COST) <= MOST_EXPANDED, count_at, TOO_MUCH)?;
+        if count.saturating_mul(body.len() + EXPANSION_COST) > MOST_EXPANDED.saturating_sub(self.macros.expanded) {
+            self.flow = Flow::Stop;
+            return fail(count_at, TOO_MUCH);
+        }
         let text = &source.text[body.clone()];
         let has_counter = memchr::memmem::find(text, b"\\+").is_some();
         for round in 0..count {

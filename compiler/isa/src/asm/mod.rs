@@ -26,7 +26,7 @@ use unit::{Site, Unit};
 
 use crate::object::{Note, Object, Os};
 use crate::parse::cursor::{Cursor, Result, lossy, require};
-use crate::parse::{ParseError, Reader};
+use crate::parse::{ParseError, Parsed, Reader};
 use crate::{FixupKind, Target, encode};
 
 /// The code object version of a file that does not name one.
@@ -133,20 +133,31 @@ impl Assembler<'_, '_> {
             if !cursor.at_end() && cursor.peek() != b'#' {
                 self.unit.origin = source.origin(cursor.at);
                 let result = self.statement(source, &mut cursor);
+                let result = result.or_else(|error| self.unless_in_open_comment(&cursor, error));
                 self.complain(source, result);
             }
             at = cursor.next_line();
         }
     }
 
+    /// A comment without an end takes the rest of the text with it.
+    #[cold]
+    fn unless_in_open_comment(&mut self, cursor: &Cursor, error: Box<ParseError>) -> Result<()> {
+        if !cursor.rest().starts_with(b"/*") {
+            return Err(error);
+        }
+        self.flow = Flow::Stop;
+        cursor.fail("unterminated comment")
+    }
+
     /// Reports the warnings of a statement, and its error.
     #[inline]
     fn complain(&mut self, source: &Source, result: Result<()>) {
         while let Some(ParseError { at, message }) = self.unit.warnings.pop() {
-            (self.report)(source.diagnostic(Severity::Warning, at, &message));
+            self.say(source, Severity::Warning, at, &message);
         }
         if let Err(error) = result {
-            (self.report)(source.diagnostic(Severity::Error, error.at, &error.message));
+            self.say(source, Severity::Error, error.at, &error.message);
         }
     }
 
@@ -207,13 +218,17 @@ impl Assembler<'_, '_> {
 
     fn instruction(&mut self, mnemonic: &[u8], cursor: &mut Cursor, at: usize) -> Result<()> {
         self.unit.operands.clear();
-        let (inst, plan) = self.read(cursor, |reader| reader.instruction(mnemonic, at))?;
-        self.unit.count_registers(&inst);
+        let mut parsed = Parsed::new();
+        self.read(cursor, |reader| reader.instruction(mnemonic, at, &mut parsed))?;
+        let Parsed { inst, plan: Some(plan) } = &parsed else {
+            unreachable!("an instruction that was read has a plan")
+        };
+        self.unit.count_registers(inst);
         let (target, bytes) = (&self.options.target, self.unit.bytes(at)?);
         let start = bytes.len();
-        let fixup = encode::emit(&inst, &plan, target, bytes);
+        let fixup = encode::emit(inst, plan, target, bytes);
         if let Some(listing) = &mut self.listing {
-            listing.assembled(&inst, &plan, target, &self.unit, start, fixup);
+            listing.assembled(inst, plan, target, &self.unit, start, fixup);
         }
         if let Some(fixup) = fixup {
             let expr = self.unit.operands.swap_remove(fixup.expr as usize);

@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 use super::Options;
 use super::listing::quoted_if_needed;
 use crate::object::{
-    Binding, Descriptor, Field, Object, Os, RelocationKind, Section, SectionKind, SymbolKind, Visibility,
+    Binding, Descriptor, Field, Object, Os, Place, RelocationKind, Section, SectionKind, SymbolKind, Visibility,
 };
 use crate::parse::cursor::{Result, fail, lossy, require};
 use crate::parse::expr::{Binary, Expr, Function, Node, Specifier, Unary};
@@ -39,7 +39,9 @@ pub(super) enum Definition {
         offset: u64,
     },
     Variable(Expr),
-    Lds {
+    /// In LDS or common memory, where the linker puts it.
+    Unplaced {
+        place: Place,
         align: u64,
     },
 }
@@ -478,6 +480,11 @@ impl Scope for Unit {
 
     fn evaluate(&mut self, expr: &[Node]) -> Option<i64> {
         self.value(expr)?.absolute()
+    }
+
+    fn has_label(&self, expr: &[Node]) -> bool {
+        let is_label = |symbol: u32| matches!(self.symbols[symbol as usize].definition, Definition::Label { .. });
+        expr.iter().any(|node| matches!(*node, Node::Symbol(symbol, _) if is_label(symbol)))
     }
 
     fn keep(&mut self, expr: Expr, _: Range<usize>) -> u32 {

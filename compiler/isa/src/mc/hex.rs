@@ -5,21 +5,9 @@
 use crate::asm::listing::Listing;
 use crate::asm::{Diagnostic, Options, Severity, Source, VERSION_SYMBOLS, with_plain_line_ends};
 use crate::decode::decode_with;
-use crate::parse::cursor::Cursor;
+use crate::parse::cursor::{Cursor, digit_value};
 use crate::plan::Plan;
 use crate::{Inst, Opcode, Operand, Target, ValueType, constant, encode};
-
-/// The value of each hexadecimal digit, and more than 15 for other bytes.
-static DIGITS: [u8; 256] = {
-    let (mut digits, mut byte) = ([0xff; 256], 0);
-    while byte < 256 {
-        if let Some(digit) = (byte as u8 as char).to_digit(16) {
-            digits[byte] = digit as u8;
-        }
-        byte += 1;
-    }
-    digits
-};
 
 enum Token {
     Byte(u8),
@@ -38,32 +26,51 @@ fn is_separator(byte: u8) -> bool {
     matches!(byte, b',' | b' ' | b'\n' | b'\t' | b'\r' | b'#' | b'[' | b']')
 }
 
+impl Tokens<'_> {
+    /// Appends the bytes that come next, and gives the token after them.
+    fn bytes(&mut self, out: &mut Vec<u8>) -> Option<(usize, Token)> {
+        loop {
+            // Nearly all are written in one way, and need no more than this.
+            let mut rest = self.text.get(self.at..)?;
+            while let [b'0', b'x', high, low, b',' | b'\n' | b' ', ref after @ ..] = *rest {
+                let (high, low) = (digit_value(high), digit_value(low));
+                if high | low > 15 {
+                    break;
+                }
+                out.push(high << 4 | low);
+                rest = after;
+            }
+            self.at = self.text.len() - rest.len();
+            match self.step()? {
+                (_, None) => {}
+                (_, Some(Token::Byte(byte))) => out.push(byte),
+                (at, Some(other)) => return Some((at, other)),
+            }
+        }
+    }
+
+    /// Moves over one token, separator or comment.
+    #[inline]
+    fn step(&mut self) -> Option<(usize, Option<Token>)> {
+        let (at, rest) = (self.at, self.text.get(self.at..)?);
+        let (length, token) = match *rest.first()? {
+            b'#' => (line_length(rest) + 1, None),
+            b'[' => (1, Some(Token::Open)),
+            b']' => (1, Some(Token::Close)),
+            byte if is_separator(byte) => (1, None),
+            _ => number(rest),
+        };
+        self.at += length;
+        Some((at, token))
+    }
+}
+
 impl Iterator for Tokens<'_> {
     /// Where a token is, and what.
     type Item = (usize, Token);
 
-    #[inline]
     fn next(&mut self) -> Option<(usize, Token)> {
-        loop {
-            let (at, rest) = (self.at, self.text.get(self.at..)?);
-            let (length, token) = match *rest {
-                [b'0', b'x', high, low, b',' | b'\n' | b' ', ..]
-                    if DIGITS[usize::from(high)] | DIGITS[usize::from(low)] < 16 =>
-                {
-                    (5, Some(Token::Byte(DIGITS[usize::from(high)] << 4 | DIGITS[usize::from(low)])))
-                }
-                [] => return None,
-                [b'#', ..] => (line_length(rest), None),
-                [b'[', ..] => (1, Some(Token::Open)),
-                [b']', ..] => (1, Some(Token::Close)),
-                [byte, ..] if is_separator(byte) => (1, None),
-                _ => number(rest),
-            };
-            self.at += length;
-            if let Some(token) = token {
-                return Some((at, token));
-            }
-        }
+        std::iter::from_fn(|| self.step()).find_map(|(at, token)| Some((at, token?)))
     }
 }
 
@@ -90,13 +97,7 @@ pub(super) fn disassemble(text: &[u8], options: &Options, listing: &mut Listing,
         // Only a warning needs to know where a byte was written, so the tokens are read again for that.
         let mut places = tokens.clone().map(|(at, _)| at);
         bytes.clear();
-        let end = tokens.find_map(|(at, token)| match token {
-            Token::Byte(byte) => {
-                bytes.push(byte);
-                None
-            }
-            other => Some((at, other)),
-        });
+        let end = tokens.bytes(&mut bytes);
         let (mut offset, mut placed) = (0, 0);
         while let Some(bad) = list_until_invalid(&bytes, offset, &options.target, listing) {
             let at = places.nth(bad - placed).unwrap_or_default();
@@ -124,7 +125,9 @@ fn list_until_invalid(bytes: &[u8], mut offset: usize, target: &Target, listing:
     let mut encoding = Vec::new();
     while offset < bytes.len() {
         let size = decode_with(&bytes[offset..], target, |inst, plan, size| {
-            show_halves(inst, plan, target);
+            if plan.misfits == 0 {
+                show_halves(inst, plan, target);
+            }
             encoding.clear();
             if listing.shows_encoding {
                 encode::emit(inst, plan, target, &mut encoding);

@@ -1,7 +1,6 @@
 //! `amdgpu-mc`: the assembler and disassembler as a program, with `llvm-mc`'s flags.
 
 mod hex;
-mod object;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -10,8 +9,9 @@ use tool::Context;
 
 use crate::asm::listing::Listing;
 use crate::asm::{self, Diagnostic, Options, Severity};
+use crate::object::Object;
 use crate::parse::cursor::Cursor;
-use crate::{Target, TargetError};
+use crate::{Target, TargetError, disasm};
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
 /// How many bytes of messages are gathered before they are written.
@@ -121,8 +121,8 @@ fn execute(flags: &Flags, cx: &mut Context<'_>) -> Result<u8, String> {
         let mut listing = Listing::new(if is_streamed { &mut *cx.stdout } else { &mut bytes }, flags.show_encoding);
         let report = &mut |diagnostic| messages.add(diagnostic);
         if input.starts_with(ELF_MAGIC) {
-            object::disassemble(&input, &flags.mattr.join(","), &mut listing)
-                .map_err(|reason| format!("{}: {reason}", options.name))?;
+            let text = object_text(&input, flags).map_err(|reason| format!("{}: {reason}", options.name))?;
+            listing.line(text.trim_end());
         } else if flags.disassemble {
             hex::disassemble(&input, &options, &mut listing, report);
         } else {
@@ -145,6 +145,10 @@ fn execute(flags: &Flags, cx: &mut Context<'_>) -> Result<u8, String> {
         written(cx.write(&flags.output, &bytes), &flags.output)?;
     }
     Ok(has_failed.into())
+}
+
+fn object_text(bytes: &[u8], flags: &Flags) -> Result<String, Box<dyn std::error::Error>> {
+    Ok(disasm::disassemble(&Object::read(bytes, &flags.mattr.join(",").to_ascii_lowercase())?)?)
 }
 
 /// A reader that has gone away is no fault.

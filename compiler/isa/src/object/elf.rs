@@ -5,7 +5,7 @@ use object::{Endianness, elf};
 
 use super::{Binding, Object, Os, Place, Relocation, Section, SectionKind, Symbol};
 
-const SHN_AMDGPU_LDS: elf::SymbolSection = elf::SymbolSection(0xff00);
+pub(super) const SHN_AMDGPU_LDS: elf::SymbolSection = elf::SymbolSection(0xff00);
 
 pub(super) fn encoder() -> Encoder<Endianness> {
     Encoder::new(Endianness::Little, true, elf::EM_AMDGPU)
@@ -83,6 +83,12 @@ impl<'a> File<'a> {
         }
     }
 
+    /// Changes part of a section that has been placed.
+    pub fn overwrite(&mut self, index: u32, offset: u64, contents: &[u8]) {
+        let start = (self.header(index).sh_offset + offset) as usize;
+        self.bytes[start..start + contents.len()].copy_from_slice(contents);
+    }
+
     /// A symbol's value in the file: an address once its section has one.
     pub fn value_of(&self, symbol: &Symbol) -> u64 {
         match symbol.place {
@@ -100,6 +106,7 @@ impl<'a> File<'a> {
                 Place::Section(section) => (Some(section as u32 + 1), elf::SHN_UNDEF),
                 Place::Undefined => (None, elf::SHN_UNDEF),
                 Place::Absolute => (None, elf::SHN_ABS),
+                Place::Common => (None, elf::SHN_COMMON),
                 Place::Lds => (None, SHN_AMDGPU_LDS),
             };
             let st_info = elf::SymbolInfo((symbol.binding as u8) << 4 | symbol.kind as u8);
@@ -152,12 +159,16 @@ impl<'a> File<'a> {
 }
 
 /// A relocation table, given the number of each symbol.
-pub(super) fn relocation_table(relocations: &[Relocation], number: impl Fn(&Relocation) -> u32) -> Vec<u8> {
+pub(super) fn relocation_table(
+    relocations: &[Relocation],
+    has_addends: bool,
+    number: impl Fn(&Relocation) -> u32,
+) -> Vec<u8> {
     let mut table = Vec::with_capacity(24 * relocations.len());
     for relocation in relocations {
         let (r_offset, r_type) = (relocation.offset, elf::RelocationType(relocation.kind as u32));
         let entry = Rel { r_offset, r_sym: number(relocation), r_type, r_addend: relocation.addend };
-        encoder().relocation(&mut table, true, &entry);
+        encoder().relocation(&mut table, has_addends, &entry);
     }
     table
 }
@@ -168,28 +179,32 @@ impl Object {
         // Other runtimes keep the flags of version 3: one bit for each mode that may be on.
         let may_be_on = |at: u32| flags >> at & 1;
         let old_flags = flags & 0xff | may_be_on(8) << 8 | may_be_on(10) << 9;
-        let (os_abi, abi_version, flags) = match self.os {
-            Os::Hsa => (64, self.version - 2, flags),
-            Os::Pal => (65, 0, old_flags),
-            Os::Mesa => (66, 0, old_flags),
-            Os::Unknown => (0, 0, old_flags),
-        };
-        let (os_abi, e_flags) = (elf::OsAbi(os_abi), elf::FileFlags(flags));
+        let (abi_version, flags) = if self.os == Os::Hsa { (self.version - 2, flags) } else { (0, old_flags) };
+        let (os_abi, e_flags) = (elf::OsAbi(self.os.abi()), elf::FileFlags(flags));
         FileHeader { os_abi, abi_version, e_type, e_machine: elf::EM_AMDGPU, e_entry: 0, e_flags }
     }
 
     /// The file that a linker takes.
     pub fn to_relocatable(&self) -> Vec<u8> {
         let mut file = File::new(self, 0);
+        // The loaders of the other runtimes find an addend in the place that it is for.
+        let has_addends = self.os == Os::Hsa;
         for (section, index) in self.sections.iter().zip(1..) {
             file.place(index, &section.bytes);
+            for relocation in section.relocations.iter().filter(|_| !has_addends) {
+                file.overwrite(index, relocation.offset, &relocation.addend.to_le_bytes()[..relocation.kind.size()]);
+            }
         }
         let (symtab, numbers) = file.add_symbols();
         for (section, sh_info) in self.sections.iter().zip(1..).filter(|(section, _)| !section.relocations.is_empty()) {
             let (sh_link, sh_flags) = (symtab, elf::SHF_INFO_LINK);
-            let header = SectionHeader { sh_link, sh_info, sh_flags, ..encoder().relocation_section_header(true) };
-            let index = file.declare(&format!(".rela{}", section.name), header);
-            file.place(index, &relocation_table(&section.relocations, |relocation| numbers[relocation.symbol]));
+            let header =
+                SectionHeader { sh_link, sh_info, sh_flags, ..encoder().relocation_section_header(has_addends) };
+            let index = file.declare(&format!(".rel{}{}", if has_addends { "a" } else { "" }, section.name), header);
+            file.place(
+                index,
+                &relocation_table(&section.relocations, has_addends, |relocation| numbers[relocation.symbol]),
+            );
         }
         file.finish(elf::ET_REL, symtab, &[])
     }

@@ -116,14 +116,16 @@ const OLDER_NAMES: &[(&str, &str)] = &[
 
 /// No field crosses a multiple of eight bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct KernelCode([u64; 32]);
+pub struct KernelCode([u64; KernelCode::SIZE / 8]);
 
 impl KernelCode {
+    pub const SIZE: usize = 256;
+
     /// What an `.amd_kernel_code_t` block without fields means.
     pub fn new(target: &Target) -> KernelCode {
         let [major, minor, stepping] = target.version().map(u64::from);
         let is_rdna = u64::from(target.generation() >= Generation::Gfx10);
-        let mut header = KernelCode([0; 32]);
+        let mut header = KernelCode([0; _]);
         for (name, value) in [
             ("amd_code_version_major", 1),
             ("amd_code_version_minor", 2),

@@ -11,7 +11,7 @@ use object::write::elf::{ProgramHeader, SectionHeader};
 use rustc_hash::FxHashMap;
 
 use super::elf::{File, Strings, encoder, relocation_table};
-use super::{Binding, Object, Place, Relocation, RelocationKind, SectionKind, Visibility};
+use super::{Binding, Object, Place, Relocation, RelocationKind, Section, SectionKind, Visibility};
 
 const PAGE: u64 = 0x1000;
 
@@ -66,6 +66,9 @@ struct Linker<'a> {
 impl Object {
     /// The file that a runtime loads.
     pub fn to_shared(&self) -> Result<Vec<u8>, LinkError> {
+        if self.symbols.iter().any(|symbol| symbol.place == Place::Common) {
+            return self.clone().with_common_placed().to_shared();
+        }
         let notes = self.sections.iter().filter(|section| section.kind == SectionKind::Note).count();
         let mut linker = Linker::new(self, 4 + notes);
         let segments = linker.lay_out();
@@ -73,6 +76,16 @@ impl Object {
         linker.fill_tables();
         let (symtab, _) = linker.file.add_symbols();
         Ok(linker.file.finish(elf::ET_DYN, symtab, &segments))
+    }
+
+    fn with_common_placed(mut self) -> Object {
+        let mut zeros = Section::new(".bss.common", SectionKind::Zeroed);
+        for symbol in self.symbols.iter_mut().filter(|symbol| symbol.place == Place::Common) {
+            (symbol.place, symbol.value) =
+                (Place::Section(self.sections.len()), zeros.reserve(symbol.size, symbol.value));
+        }
+        self.sections.push(zeros);
+        self
     }
 }
 
@@ -217,27 +230,23 @@ impl<'a> Linker<'a> {
         if relocation.kind == Abs64 && moves {
             self.left.push(Relocation { offset: address, kind: Relative64, addend: value as i64, ..*relocation });
         }
-        self.overwrite(section, relocation.offset, &bits.to_le_bytes()[..size]);
+        self.file.overwrite(section, relocation.offset, &bits.to_le_bytes()[..size]);
         Ok(())
-    }
-
-    fn overwrite(&mut self, section: u32, offset: u64, contents: &[u8]) {
-        let start = (self.file.header(section).sh_offset + offset) as usize;
-        self.file.bytes[start..start + contents.len()].copy_from_slice(contents);
     }
 
     fn fill_tables(&mut self) {
         let Tables { dynsym, dynstr, hash, rela, dynamic, .. } = self.tables;
         let mut names = Strings::new();
-        self.overwrite(dynsym, 0, &self.file.symbol_table(&self.exported, &mut names));
-        self.overwrite(dynstr, 0, &names.0);
-        self.overwrite(rela, 0, &relocation_table(&self.left, |_| 0));
+        let symbols = self.file.symbol_table(&self.exported, &mut names);
+        self.file.overwrite(dynsym, 0, &symbols);
+        self.file.overwrite(dynstr, 0, &names.0);
+        self.file.overwrite(rela, 0, &relocation_table(&self.left, true, |_| 0));
 
         let (mut table, count) = (Vec::new(), self.exported.len() as u32 + 1);
         let name = |number: u32| &self.object.symbols[self.exported[number as usize]].name;
         encoder()
             .hash_table(&mut table, count, count, |number| Some(elf::hash(name(number.checked_sub(1)?).as_bytes())));
-        self.overwrite(hash, 0, &table);
+        self.file.overwrite(hash, 0, &table);
 
         let mut table = Vec::new();
         for (tag, value) in [
@@ -252,6 +261,6 @@ impl<'a> Linker<'a> {
         ] {
             encoder().dynamic(&mut table, tag, value).expect("every tag fits a 64-bit file");
         }
-        self.overwrite(dynamic, 0, &table);
+        self.file.overwrite(dynamic, 0, &table);
     }
 }

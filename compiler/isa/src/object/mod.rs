@@ -9,12 +9,15 @@ mod elf;
 mod kernel_code;
 mod link;
 mod metadata;
+mod read;
 mod read_metadata;
+mod unlink;
 
 pub use descriptor::{Descriptor, Field};
 pub use kernel_code::KernelCode;
 pub use link::LinkError;
 pub use metadata::Value;
+pub use read::ReadError;
 
 use crate::Target;
 
@@ -37,6 +40,16 @@ impl Os {
             _ => None,
         });
         named.unwrap_or_default()
+    }
+
+    /// The usual triple for this runtime.
+    pub fn triple(self) -> &'static str {
+        ["amdgcn", "amdgcn-amd-amdhsa", "amdgcn-amd-amdpal", "amdgcn-mesa-mesa3d"][self as usize]
+    }
+
+    /// `EI_OSABI` in an ELF header.
+    fn abi(self) -> u8 {
+        [0, 64, 65, 66][self as usize]
     }
 }
 
@@ -73,6 +86,13 @@ impl Section {
         self.bytes.len() as u64 + self.zeros
     }
 
+    /// Adds room to a [`SectionKind::Zeroed`] section, and returns its offset.
+    pub(crate) fn reserve(&mut self, size: u64, align: u64) -> u64 {
+        self.align_to(align.max(1), 0);
+        self.zeros += size;
+        self.zeros - size
+    }
+
     /// Pads to a multiple of `align` with copies of `word`.
     pub fn align_to(&mut self, align: u64, word: u32) {
         self.align = self.align.max(align);
@@ -86,7 +106,7 @@ impl Section {
 }
 
 /// Where a symbol is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Place {
     #[default]
     Undefined,
@@ -95,6 +115,8 @@ pub enum Place {
     Absolute,
     /// In LDS, where the linker puts it. The symbol's value is its alignment.
     Lds,
+    /// In zeroed memory that the linker reserves. The symbol's value is its alignment.
+    Common,
 }
 
 /// Numbered as in ELF, like [`Binding`] and [`Visibility`].
@@ -239,6 +261,20 @@ impl Object {
             self.sections.push(Section::new(name, kind));
             self.sections.len() - 1
         })
+    }
+
+    /// Adds a symbol without a name, for relocations to count from, and returns its index.
+    pub(crate) fn add_anchor(&mut self, place: Place) -> usize {
+        let kind = if place == Place::Absolute { SymbolKind::None } else { SymbolKind::Section };
+        self.symbols.push(Symbol { place, kind, binding: Binding::Local, ..Symbol::default() });
+        self.symbols.len() - 1
+    }
+
+    /// The section and the bytes of `symbol`, if it is a kernel descriptor.
+    pub(crate) fn descriptor(&self, symbol: &Symbol) -> Option<(usize, &[u8; Descriptor::SIZE])> {
+        let Place::Section(section) = symbol.place else { return None };
+        let bytes = self.sections[section].bytes.get(symbol.value as usize..)?.first_chunk()?;
+        (symbol.size == Descriptor::SIZE as u64 && symbol.name.ends_with(".kd")).then_some((section, bytes))
     }
 
     pub fn add_note(&mut self, note: Note, contents: &[u8]) {

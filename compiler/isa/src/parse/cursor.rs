@@ -27,6 +27,7 @@ pub(crate) fn fail<T>(at: usize, message: impl Into<Cow<'static, str>>) -> Resul
 }
 
 /// An error at `at` unless `is_valid`.
+#[inline]
 pub(crate) fn require(is_valid: bool, at: usize, message: &'static str) -> Result<()> {
     if is_valid { Ok(()) } else { fail(at, message) }
 }
@@ -36,6 +37,7 @@ pub(crate) fn lossy(bytes: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(bytes)
 }
 
+#[inline]
 pub(crate) fn is_name_byte(byte: u8) -> bool {
     static TABLE: [bool; 256] = {
         let (mut table, mut byte) = ([false; 256], 0);
@@ -48,6 +50,22 @@ pub(crate) fn is_name_byte(byte: u8) -> bool {
     TABLE[usize::from(byte)]
 }
 
+/// The value of a hexadecimal digit, and more than 15 for other bytes.
+#[inline]
+pub(crate) fn digit_value(byte: u8) -> u8 {
+    static DIGITS: [u8; 256] = {
+        let (mut digits, mut byte) = ([0xff; 256], 0);
+        while byte < 256 {
+            if let Some(digit) = (byte as u8 as char).to_digit(16) {
+                digits[byte] = digit as u8;
+            }
+            byte += 1;
+        }
+        digits
+    };
+    DIGITS[usize::from(byte)]
+}
+
 /// Always rests on a token or on the end of a statement: each method skips the blanks after what it reads.
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor<'a> {
@@ -56,6 +74,7 @@ pub(crate) struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
+    #[inline]
     pub fn new(text: &'a [u8], at: usize) -> Cursor<'a> {
         let mut cursor = Cursor { text, at };
         cursor.advance(0);
@@ -73,14 +92,25 @@ impl<'a> Cursor<'a> {
         self.byte(0)
     }
 
+    #[inline]
     pub fn rest(&self) -> &'a [u8] {
         self.text.get(self.at..).unwrap_or_default()
     }
 
     /// Moves over `count` bytes, and then over blanks and block comments.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, count: usize) {
         self.at += count;
+        if self.peek() == b' ' {
+            self.at += 1;
+        }
+        if matches!(self.peek(), b' ' | b'\t' | b'\r' | b'/') {
+            self.skip_blanks();
+        }
+    }
+
+    #[inline(never)]
+    fn skip_blanks(&mut self) {
         loop {
             match self.peek() {
                 b' ' | b'\t' | b'\r' => self.at += 1,
@@ -103,7 +133,11 @@ impl<'a> Cursor<'a> {
     }
 
     /// Where the next line starts.
+    #[inline]
     pub fn next_line(&self) -> usize {
+        if self.rest().first() == Some(&b'\n') {
+            return self.at + 1;
+        }
         memchr::memchr(b'\n', self.rest()).map_or(self.text.len(), |length| self.at + length + 1)
     }
 
@@ -116,6 +150,7 @@ impl<'a> Cursor<'a> {
         is_here
     }
 
+    #[inline]
     pub fn expect(&mut self, byte: u8, message: &'static str) -> Result<()> {
         if self.eat(byte) { Ok(()) } else { self.fail(message) }
     }
@@ -237,6 +272,24 @@ impl<'a> Cursor<'a> {
         let Some(value) = value else { return self.fail("invalid floating point literal") };
         self.advance(text.len());
         Ok(value)
+    }
+
+    /// Reads a short decimal or hexadecimal number that no operator follows. Nearly all expressions are such.
+    #[inline]
+    pub fn lone_integer(&mut self) -> Option<i64> {
+        let rest = self.rest();
+        let sign = usize::from(rest.first() == Some(&b'-'));
+        let (start, radix) = match rest[sign..] {
+            [b'0', b'x', ..] => (sign + 2, 16),
+            [b'0', b'0'..=b'9', ..] => return None,
+            _ => (sign, 10),
+        };
+        let digits = rest[start..].iter().take(15).map(|&byte| digit_value(byte)).take_while(|&digit| digit < radix);
+        let (value, end) =
+            digits.fold((0, start), |(value, end), digit| (value * i64::from(radix) + i64::from(digit), end + 1));
+        let is_alone =
+            matches!(rest[end..], [b',' | b']' | b':' | b')' | b'\n' | b'\r', ..] | [b' ', b'a'..=b'z' | b';', ..]);
+        (is_alone && end > start).then(|| self.advance(end)).map(|()| if sign == 1 { -value } else { value })
     }
 
     /// Reads an integer that starts with a digit: decimal, `0x`, `0b`, or octal after a zero.

@@ -175,13 +175,7 @@ impl Reader<'_, '_> {
     /// An expression whose value is known by now.
     #[inline]
     pub fn absolute(&mut self) -> Result<i64> {
-        // Most are one digit of a list.
-        if self.cursor.peek().is_ascii_digit() && matches!(self.cursor.byte(1), b',' | b']' | b':' | b')' | b'\n') {
-            let digit = self.cursor.peek() - b'0';
-            self.cursor.advance(1);
-            return Ok(digit.into());
-        }
-        self.absolute_or("expected absolute expression")
+        self.cursor.lone_integer().map_or_else(|| self.absolute_or("expected absolute expression"), Ok)
     }
 
     pub fn absolute_or(&mut self, message: &'static str) -> Result<i64> {
@@ -227,7 +221,7 @@ impl Reader<'_, '_> {
             self.cursor.peek(),
             b'!' | b'%' | b'&' | b'*' | b'+' | b'-' | b'/' | b'<' | b'=' | b'>' | b'^' | b'|'
         );
-        if !may_start || self.cursor.at_end() {
+        if !may_start || self.cursor.at_end() || self.cursor.rest().starts_with(b"/*") {
             return None;
         }
         OPERATORS.iter().copied().find(|(text, ..)| self.cursor.rest().starts_with(text.as_bytes()))

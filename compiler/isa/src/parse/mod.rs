@@ -21,7 +21,7 @@ use smallvec::SmallVec;
 use crate::layout::Variant;
 use crate::modifier::{Modifier, ModifierSet};
 use crate::plan::Plan;
-use crate::validate::{BAD_OPERAND, NOT_ON_TARGET, TOO_FEW_OPERANDS};
+use crate::validate::{self, BAD_OPERAND, NOT_ON_TARGET, TOO_FEW_OPERANDS};
 use crate::{
     Form, Format, Generation, Inst, Modifiers, OpInfo, Opcode, Operand, Target, ValueType, constant, dual, symbolic,
     tables,
@@ -46,8 +46,10 @@ pub fn parse_with(
 ) -> std::result::Result<Inst, ParseError> {
     let mut reader = Reader { cursor: Cursor::new(text.as_bytes(), 0), target, scope: &mut Opaque(exprs) };
     let at = reader.cursor.at;
-    let parsed = reader.cursor.expect_name("expected an instruction").and_then(|name| reader.instruction(name, at));
-    parsed.map(|(inst, _)| inst).map_err(|error| *error)
+    let name = reader.cursor.expect_name("expected an instruction");
+    let mut parsed = Parsed::new();
+    name.and_then(|name| reader.instruction(name, at, &mut parsed)).map_err(|error| *error)?;
+    Ok(parsed.inst)
 }
 
 /// The symbols that expressions see.
@@ -56,6 +58,8 @@ pub(crate) trait Scope {
     fn symbol(&mut self, name: &[u8], specifier: Option<Specifier>, at: usize) -> Result<Node>;
     /// The value of an expression, if that is known by now.
     fn evaluate(&mut self, expr: &[Node]) -> Option<i64>;
+    /// Whether an expression depends on where a label is.
+    fn has_label(&self, expr: &[Node]) -> bool;
     /// Takes an operand whose value is not known yet, and gives the number for its [`Operand::Expr`].
     fn keep(&mut self, expr: Expr, source: Range<usize>) -> u32;
     fn warn(&mut self, at: usize, message: &'static str);
@@ -71,6 +75,10 @@ impl Scope for Opaque<'_> {
 
     fn evaluate(&mut self, _: &[Node]) -> Option<i64> {
         None
+    }
+
+    fn has_label(&self, _: &[Node]) -> bool {
+        false
     }
 
     fn keep(&mut self, _: Expr, source: Range<usize>) -> u32 {
@@ -97,6 +105,7 @@ struct Statement {
     written: SmallVec<[(Modifier, usize); 8]>,
     /// Whether the temporal hint means what it says only with the system scope, or only without.
     needs_system_scope: Option<bool>,
+    has_float: bool,
 }
 
 /// What a mnemonic's suffix says of the form.
@@ -154,37 +163,60 @@ impl Suffix {
     }
 }
 
+/// Room for an instruction and its plan, which are too large to be handed back cheaply.
+pub(crate) struct Parsed {
+    pub inst: Inst,
+    pub plan: Option<Plan>,
+}
+
+impl Parsed {
+    #[inline]
+    pub fn new() -> Parsed {
+        Parsed {
+            inst: Inst {
+                opcode: Opcode::S_NOP,
+                form: Form::Plain,
+                operands: SmallVec::new(),
+                mods: Modifiers::default(),
+            },
+            plan: None,
+        }
+    }
+}
+
 impl Reader<'_, '_> {
     /// Reads the rest of the instruction whose mnemonic, at `at`, has been read.
-    pub fn instruction(&mut self, mnemonic: &[u8], at: usize) -> Result<(Inst, Plan)> {
+    pub fn instruction(&mut self, mnemonic: &[u8], at: usize, parsed: &mut Parsed) -> Result<()> {
         let (name, suffix) = Suffix::split(mnemonic);
-        let Some((opcode, cell)) = tables::by_name(name, self.target) else { return self.unlisted(mnemonic, at) };
+        let Some((opcode, cell)) = tables::by_name(name, self.target) else {
+            return self.unlisted(mnemonic, at, parsed);
+        };
         let mut statement = Statement::new(at);
         self.statement(&mut statement, cell.info)?;
         require(self.cursor.at_end(), self.cursor.at, "not a valid operand.")?;
-        let mut closest = None;
+        let (inst, mut closest) = (&mut parsed.inst, None);
         for &variant in suffix.variants(cell.info.format, statement.seen) {
-            let layout = tables::layout(cell.info.format, variant, self.target);
-            let Some(mut plan) = layout.and_then(|layout| Plan::with_layout(cell, layout, self.target)) else {
-                continue;
-            };
-            let mut inst = Inst { opcode, form: variant.form(), operands: SmallVec::new(), mods: statement.mods };
-            match statement.fit(&mut inst, &mut plan, self.target) {
-                Ok(()) => return self.finish(&statement, &inst, &plan).map(|()| (inst, plan)),
+            let Some(layout) = tables::layout(cell.info.format, variant, self.target) else { continue };
+            parsed.plan = Plan::with_layout(cell, layout, self.target);
+            let Some(plan) = &mut parsed.plan else { continue };
+            (inst.opcode, inst.form, inst.mods) = (opcode, variant.form(), statement.mods);
+            inst.operands.clear();
+            match statement.fit(inst, plan, self.target) {
+                Ok(()) => return self.finish(&statement, inst, plan),
                 Err(misfit) => closest = closest.max(Some(misfit)),
             }
         }
         closest.map_or_else(|| fail(at, suffix.absence()), |misfit| fail(misfit.at, misfit.message))
     }
 
-    /// Handles a mnemonic that the target's table lacks: in upper case, dual, or wrong.
-    #[cold]
-    fn unlisted(&mut self, mnemonic: &[u8], at: usize) -> Result<(Inst, Plan)> {
+    /// Handles a mnemonic that the target's table lacks: dual, in upper case, or wrong.
+    #[inline(never)]
+    fn unlisted(&mut self, mnemonic: &[u8], at: usize, parsed: &mut Parsed) -> Result<()> {
         let name = Suffix::split(mnemonic).0;
-        if mnemonic.iter().any(u8::is_ascii_uppercase) {
-            self.instruction(&mnemonic.to_ascii_lowercase(), at)
-        } else if let Some(first) = dual::by_name(name, self.target) {
-            self.dual(first, at)
+        if let Some(first) = dual::by_name(name, self.target) {
+            self.dual(first, at, parsed)
+        } else if mnemonic.iter().any(u8::is_ascii_uppercase) {
+            self.instruction(&mnemonic.to_ascii_lowercase(), at, parsed)
         } else if tables::meanings(name).next().is_some() || name.starts_with(dual::PREFIX.as_bytes()) {
             fail(at, NOT_ON_TARGET)
         } else {
@@ -192,39 +224,47 @@ impl Reader<'_, '_> {
         }
     }
 
-    fn dual(&mut self, first: Opcode, at: usize) -> Result<(Inst, Plan)> {
-        let Some(mut plan) = dual::plan(first, Variant::DualX, self.target) else {
+    fn dual(&mut self, first: Opcode, at: usize, Parsed { inst, plan: kept }: &mut Parsed) -> Result<()> {
+        let Some(plan) = dual::plan(first, Variant::DualX, self.target) else {
             let lacks_wave32 = self.target.generation() >= Generation::Gfx11 && self.target.wave_size() == 64;
             return fail(at, if lacks_wave32 { "instruction requires wavesize=32" } else { NOT_ON_TARGET });
         };
-        let mut inst = Inst::new(first, &[]);
-        let mut statement = self.half(&mut inst, &mut plan, at)?;
+        let (mut statement, mut second_statement) = (Statement::new(at), Statement::new(at));
+        self.half(&mut statement, inst, plan)?;
         require(self.cursor.rest().starts_with(b"::"), at, TOO_FEW_OPERANDS)?;
         self.cursor.advance(2);
         let second_at = self.cursor.at;
         let second = dual::by_name(self.cursor.expect_name("expected a VOPDY instruction after ::")?, self.target);
         let second = second.and_then(|opcode| Some((opcode, dual::plan(opcode, Variant::DualY, self.target)?)));
-        let Some((second, mut second_plan)) = second else { return fail(second_at, "invalid VOPDY instruction") };
-        let second_statement = self.half(&mut inst, &mut second_plan, at)?;
+        let Some((second, second_plan)) = second else { return fail(second_at, "invalid VOPDY instruction") };
+        self.half(&mut second_statement, inst, second_plan)?;
         require(self.cursor.at_end(), self.cursor.at, BAD_OPERAND)?;
-        statement.arguments.resize(plan.slots().len(), Argument::plain(Value::Int(0), at));
-        statement.arguments.extend(second_statement.arguments);
-        inst.form = Form::Dual(second);
-        self.finish(&statement, &inst, &plan).map(|()| (inst, plan))
+        (inst.opcode, inst.form, *kept) = (first, Form::Dual(second), Some(plan.clone()));
+        validate::check_rules(inst, plan, self.target).or_else(|invalid| {
+            statement.arguments.resize(plan.slots().len(), Argument::plain(Value::Int(0), at));
+            statement.arguments.extend_from_slice(&second_statement.arguments);
+            fail(statement.position(invalid.place), invalid.message)
+        })
     }
 
     /// Adds the operands of half of a dual instruction to `inst`.
-    fn half(&mut self, inst: &mut Inst, plan: &mut Plan, at: usize) -> Result<Statement> {
-        let mut statement = Statement::new(at);
-        self.statement(&mut statement, plan.info)?;
-        statement.fit(inst, plan, self.target).or_else(|misfit| fail(misfit.at, misfit.message))?;
-        Ok(statement)
+    fn half(&mut self, statement: &mut Statement, inst: &mut Inst, plan: &Plan) -> Result<()> {
+        self.statement(statement, plan.info)?;
+        statement.fit_operands(inst, plan, self.target).or_else(|misfit| fail(misfit.at, misfit.message))?;
+        statement.written.first().map_or(Ok(()), |&(_, at)| fail(at, BAD_OPERAND))
     }
 
     /// Reads operands and modifiers, with or without commas between them, up to the line's end or a `::`.
     fn statement(&mut self, statement: &mut Statement, info: &OpInfo) -> Result<()> {
         while !self.cursor.at_end() && self.cursor.peek() != b':' {
             let at = self.cursor.at;
+            if statement.written.is_empty()
+                && let Some(register) = self.usual_register()
+            {
+                statement.arguments.push(Argument::plain(Value::Fixed(register), at));
+                self.cursor.eat(b',');
+                continue;
+            }
             let count = statement.arguments.len();
             self.item(statement, info)?;
             // Only the older syntax of a buffer format comes before an operand.
@@ -245,9 +285,7 @@ impl Reader<'_, '_> {
             Value::Int(symbolic::parse(ty, self)?)
         } else if is_image_address && self.cursor.eat(b'[') {
             return self.addresses(statement);
-        } else if let Some(register) =
-            if statement.written.is_empty() || position < info.operands().len() { self.register()? } else { None }
-        {
+        } else if let Some(register) = if self.may_be_register(statement, info) { self.register()? } else { None } {
             Value::Fixed(register)
         } else if self.modifier(statement, info)? {
             return Ok(());
@@ -256,11 +294,29 @@ impl Reader<'_, '_> {
         } else if ty == ValueType::Branch {
             self.branch_target()?
         } else {
-            statement.arguments.push(self.decorated_argument()?);
+            let argument = self.decorated_argument()?;
+            statement.has_float |= matches!(argument.value, Value::Float(_));
+            statement.arguments.push(argument);
             return Ok(());
         };
         statement.arguments.push(Argument::plain(value, at));
         Ok(())
+    }
+
+    /// `scc` and `a16` are modifiers of memory instructions as well as registers.
+    #[inline]
+    fn may_be_register(&self, statement: &Statement, info: &OpInfo) -> bool {
+        let is_complete = statement.arguments.len() >= info.operands().len();
+        match self.cursor.rest() {
+            [b's', b'c', b'c', ..] if info.format.is_vmem() => {
+                let is_resource = |last: &Argument| matches!(last.value, Value::Fixed(Operand::Reg(reg)) if reg.is_scalar() && reg.size == 4);
+                statement.written.is_empty() && statement.arguments.last().is_some_and(is_resource)
+            }
+            [b'a', b'1', b'6', ..] if info.format.is_image() => !is_complete,
+            // These would otherwise be looked up among the registers first.
+            [b'r' | b'q' | b'o' | b'd' | b'c' | b'g' | b'b', ..] => false,
+            _ => statement.written.is_empty() || !is_complete,
+        }
     }
 
     fn branch_target(&mut self) -> Result<Value> {

@@ -44,6 +44,7 @@ fn lookup(name: &[u8], info: &OpInfo, target: &Target) -> Option<Modifier> {
         b"offen" => Offen,
         b"gds" => Gds,
         b"dmask" => Dmask,
+        b"th" if !info.modifiers.has(Th) || target.generation() < Generation::Gfx12 => return None,
         _ if dpp::is_control(name) => DppCtrl,
         _ => {
             const OTHERS: [Modifier; 26] = [
@@ -55,6 +56,11 @@ fn lookup(name: &[u8], info: &OpInfo, target: &Target) -> Option<Modifier> {
             return cache.or_else(|| OTHERS.into_iter().find(|other| other.name().as_bytes() == name));
         }
     })
+}
+
+/// Whether a modifier is written without a value.
+fn is_bare(modifier: Modifier) -> bool {
+    modifier.is_flag() && !matches!(modifier, Modifier::BoundCtrl | Modifier::Fi)
 }
 
 impl Reader<'_, '_> {
@@ -69,8 +75,6 @@ impl Reader<'_, '_> {
             None => (name.strip_prefix(b"no").and_then(|name| lookup(name, info, self.target)), false),
             found => (found, true),
         };
-        let is_bare =
-            |modifier: Modifier| modifier.is_flag() && !matches!(modifier, Modifier::BoundCtrl | Modifier::Fi);
         let fits = |&modifier: &Modifier| {
             if is_bare(modifier) { !has_value } else { is_on && (has_value || modifier == Modifier::DppCtrl) }
         };
@@ -135,7 +139,7 @@ impl Reader<'_, '_> {
             },
             // Until gfx11, `bound_ctrl:0` is another way to turn it on.
             BoundCtrl => Ok(self.within(0..=1, "invalid bound_ctrl value.")?
-                | u32::from(self.target.generation() < Generation::Gfx11 && !info.modifiers.has(BoundCtrl))),
+                | u32::from(self.target.generation() < Generation::Gfx11)),
             Offset | SignedOffset | ScalarOffset => {
                 statement.mods.flags.set(Flags::BOTH_OFFSETS, modifier == ScalarOffset);
                 // What does not fit is out of every range, which the rules then name.
@@ -203,7 +207,21 @@ impl Reader<'_, '_> {
 
 /// Why a modifier that is known has no place in an instruction.
 pub(super) fn absence(modifier: Modifier, format: Format, target: &Target) -> &'static str {
+    let is_accepted_elsewhere = match modifier {
+        Modifier::R128 | Modifier::A16 | Modifier::D16 => format.is_image(),
+        Modifier::Gds => format == Format::Ds,
+        Modifier::Clamp => format.is_valu(),
+        Modifier::Blgp | Modifier::MfmaNeg => format == Format::Vop3p,
+        _ => modifier.is_cache_policy() && (format.is_vmem() || format == Format::Smem),
+    };
     match modifier {
+        _ if !is_accepted_elsewhere => {
+            if is_bare(modifier) {
+                BAD_OPERAND
+            } else {
+                "not a valid operand."
+            }
+        }
         Modifier::Dlc if target.generation() < Generation::Gfx10 => "dlc modifier is not supported on this GPU",
         Modifier::Scc if !target.has(Feature::Gfx90aInsts) => "scc modifier is not supported on this GPU",
         Modifier::Glc if format == Format::Smem && target.generation() < Generation::Gfx8 => {

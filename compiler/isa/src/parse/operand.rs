@@ -35,6 +35,9 @@ impl Reader<'_, '_> {
     /// Reads what is not a bare register: a constant, or anything inside `-`, `|`, `neg`, `abs`, `sext` or `lit`.
     pub(super) fn decorated_argument(&mut self) -> Result<Argument> {
         let at = self.cursor.at;
+        if let Some(value) = self.cursor.lone_integer() {
+            return Ok(Argument::plain(Value::Int(value), at));
+        }
         let has_minus = self.eat_negation()?;
         let mut calls = [false; 4];
         if self.cursor.at_call() {
@@ -87,17 +90,14 @@ impl Reader<'_, '_> {
             return self.cursor.float().map(|value| Value::Float(if is_negative { -value } else { value }));
         }
         self.cursor = start;
-        require(
-            !self.cursor.at_call() || !matches!(self.cursor.peek_name(), b"abs" | b"neg" | b"sext"),
-            start.at,
-            "failed parsing operand.",
-        )?;
+        require(!matches!(self.cursor.peek_name(), b"abs" | b"neg" | b"sext"), start.at, "failed parsing operand.")?;
         let expr = if is_between_bars { self.primary_expression()? } else { self.expression()? };
         Ok(self.value_or_expr(expr, start.at))
     }
 
     pub(super) fn value_or_expr(&mut self, expr: Expr, start: usize) -> Value {
-        match self.value_of(&expr) {
+        // As in `llvm-mc`, a distance between labels takes a literal even if it is known by now and small.
+        match self.value_of(&expr).filter(|_| !self.scope.has_label(&expr)) {
             Some(value) => Value::Int(value),
             None => Value::Fixed(Operand::Expr(self.scope.keep(expr, start..self.cursor.at))),
         }
@@ -121,17 +121,17 @@ pub(super) fn integer_bits(value: i64, ty: ValueType, target: &Target) -> Option
 /// The bits of a float that is written for an operand of type `ty`. It may be rounded, but not overflow or vanish.
 pub(super) fn float_bits(value: f64, ty: ValueType, target: &Target) -> Option<i64> {
     let keep = |rounded: f64, is_normal: bool, bits: u32| (is_normal || rounded == value).then_some(i64::from(bits));
-    let (half, brain, single) = (f16::from_f64(value), bf16::from_f64(value), value as f32);
+    let (half, brain, single) = (|| f16::from_f64(value), || bf16::from_f64(value), value as f32);
     match ty {
         ValueType::B64 | ValueType::F64 if is_inline_constant(value.to_bits() as i64, ty, target) => {
             Some(value.to_bits() as i64)
         }
         ValueType::F64 => Some((value.to_bits() >> 32 << 32) as i64),
-        ValueType::F16 | ValueType::PkF16 => keep(half.into(), half.is_normal(), half.to_bits().into()),
+        ValueType::F16 | ValueType::PkF16 => keep(half().into(), half().is_normal(), half().to_bits().into()),
         // The hardware's 1/(2π) is rounded towards zero.
         ValueType::Bf16 | ValueType::PkBf16 if value == 0.15915494 => Some(0x3e22),
-        ValueType::Bf16 | ValueType::PkBf16 => keep(brain.into(), brain.is_normal(), brain.to_bits().into()),
-        ValueType::B16 => keep(half.into(), half.is_normal(), single.to_bits()),
+        ValueType::Bf16 | ValueType::PkBf16 => keep(brain().into(), brain().is_normal(), brain().to_bits().into()),
+        ValueType::B16 => keep(half().into(), half().is_normal(), single.to_bits()),
         ValueType::B64 | ValueType::Mask => None,
         _ if !ty.is_value() => None,
         _ => keep(single.into(), single.is_normal(), single.to_bits()),

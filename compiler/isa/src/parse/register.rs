@@ -2,13 +2,14 @@
 
 use super::Reader;
 use super::cursor::{Result, fail, is_name_byte, require};
-use crate::reg::NAMED;
+use crate::reg::{FIRST_SOURCE, NAMED};
 use crate::{Feature, Operand, Reg};
 
 /// A file of numbered registers: its first unit and its size.
 type File = (u16, u16);
 
 const SGPRS: File = (Reg::sgpr(0, 1).unit, 106);
+const COMMON_SGPRS: File = (SGPRS.0, 102);
 const TTMPS: File = (Reg::ttmp(0, 1).unit, 16);
 const VGPRS: File = (Reg::vgpr(0, 1).unit, 256);
 const AGPRS: File = (Reg::agpr(0, 1).unit, 256);
@@ -17,12 +18,21 @@ fn file_of(reg: Reg) -> Option<File> {
     [SGPRS, TTMPS, VGPRS, AGPRS].into_iter().find(|&(first, count)| (first..first + count).contains(&reg.unit))
 }
 
+/// Up to three digits at `at` that do not look octal, and where they end.
+#[inline(always)]
+fn small_number(text: &[u8; 12], at: usize) -> Option<(u16, usize)> {
+    let digit = |at: usize| Some(u16::from(text[at].wrapping_sub(b'0'))).filter(|&digit| digit < 10);
+    let first = digit(at)?;
+    let Some(second) = digit(at + 1).filter(|_| first != 0) else { return Some((first, at + 1)) };
+    Some(digit(at + 2).map_or((10 * first + second, at + 2), |third| (100 * first + 10 * second + third, at + 3)))
+}
+
 /// The registers whose `src_` may be left out have it in [`NAMED`].
 fn special(name: &[u8]) -> Option<Reg> {
-    let is_named = |known: &str| {
-        known.as_bytes() == name || known.strip_prefix("src_").is_some_and(|short| short.as_bytes() == name)
+    let named = |registers: &[(&str, Reg)], skipped: usize| {
+        registers.iter().find(|(known, _)| &known.as_bytes()[skipped..] == name).map(|&(_, reg)| reg)
     };
-    NAMED.iter().find(|(known, _)| is_named(known)).map(|&(_, reg)| reg)
+    named(&NAMED, 0).or_else(|| named(&NAMED[FIRST_SOURCE..], "src_".len()))
 }
 
 impl Reader<'_, '_> {
@@ -37,6 +47,39 @@ impl Reader<'_, '_> {
     /// Reads a register or half of one, if one comes next.
     #[inline]
     pub fn register(&mut self) -> Result<Option<Operand>> {
+        match self.usual_register() {
+            None if self.cursor.peek().is_ascii_lowercase() || self.cursor.peek() == b'[' => self.any_register(),
+            found => Ok(found),
+        }
+    }
+
+    /// Reads a VGPR or SGPR in its plainest spelling, if every target has it. Most operands are such.
+    #[inline(always)]
+    pub fn usual_register(&mut self) -> Option<Operand> {
+        let text = self.cursor.rest().first_chunk::<12>()?;
+        let (first, count) = match text[0] {
+            b'v' => VGPRS,
+            b's' => COMMON_SGPRS,
+            _ => return None,
+        };
+        let (operand, length) = if text[1] == b'[' {
+            let (low, colon) = small_number(text, 2).filter(|&(_, end)| text[end] == b':')?;
+            let (high, end) = small_number(text, colon + 1).filter(|&(_, end)| text[end] == b']')?;
+            let size = high.checked_sub(low).filter(|&extra| extra < 8 && high < count)? as u8 + 1;
+            let is_aligned = first == VGPRS.0 || low & (Reg::scalar_alignment(size) - 1) == 0;
+            (is_aligned.then_some(Operand::Reg(Reg { unit: first + low, size }))?, end + 1)
+        } else {
+            let (index, end) = small_number(text, 1).filter(|&(index, _)| index < count)?;
+            let reg = Reg { unit: first + index, size: 1 };
+            match (text[end], text[end + 1]) {
+                (b'.', half @ (b'l' | b'h')) => (Operand::Half(reg, half == b'h'), end + 2),
+                _ => (Operand::Reg(reg), end),
+            }
+        };
+        (!is_name_byte(text[length])).then(|| self.cursor.advance(length)).map(|()| operand)
+    }
+
+    fn any_register(&mut self) -> Result<Option<Operand>> {
         let at = self.cursor.at;
         let operand = if self.cursor.peek() == b'[' { Some(self.list()?.into()) } else { self.named_register()? };
         match operand {
@@ -89,7 +132,7 @@ impl Reader<'_, '_> {
 
     fn special_register(&mut self) -> Option<Operand> {
         let name = self.cursor.peek_name();
-        let reg = special(name).filter(|_| !name.is_empty())?;
+        let reg = special(name)?;
         self.cursor.advance(name.len());
         Some(reg.into())
     }

@@ -26,7 +26,7 @@ pub(crate) fn print(bits: u32, target: &Target, out: &mut String) {
         QUAD_PERM..0x8100 => {
             format!("swizzle(QUAD_PERM,{},{},{},{})", bits & 3, bits >> 2 & 3, bits >> 4 & 3, bits >> 6 & 3)
         }
-        QUAD_PERM.. => bits.to_string(),
+        0x8100.. => bits.to_string(),
         _ if only_flips && xor.is_power_of_two() => format!("swizzle(SWAP,{xor})"),
         _ if only_flips && xor > 0 && (xor + 1).is_power_of_two() => format!("swizzle(REVERSE,{})", xor + 1),
         _ if group > 1 && group.is_power_of_two() && or < group && xor == 0 => {

@@ -26,6 +26,17 @@ pub enum Generation {
     Gfx12,
 }
 
+impl Generation {
+    /// How many SGPRs have operand codes.
+    pub(crate) fn sgpr_count(self) -> u32 {
+        match self {
+            Generation::Gfx6 | Generation::Gfx7 => 104,
+            Generation::Gfx8 | Generation::Gfx9 => 102,
+            _ => 106,
+        }
+    }
+}
+
 /// Processors that share opcode numbers and field layouts: a column of the tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Family {
@@ -232,12 +243,7 @@ impl Target {
 
     /// How many of `s0`, `s1`, ... a wave may use.
     pub fn addressable_sgprs(&self) -> u32 {
-        match self.generation {
-            _ if self.has(Feature::SgprInitBug) => 96,
-            Generation::Gfx6 | Generation::Gfx7 => 104,
-            Generation::Gfx8 | Generation::Gfx9 => 102,
-            _ => 106,
-        }
+        if self.has(Feature::SgprInitBug) { 96 } else { self.generation.sgpr_count() }
     }
 
     /// Bytes of LDS that one work-group may use.

@@ -1,7 +1,5 @@
 //! The rules of scalar and vector arithmetic.
 
-use smallvec::SmallVec;
-
 use super::{BAD_OPERAND, Invalid, Place};
 use crate::constant::{is_inline_constant, literal_dword};
 use crate::layout::Variant;
@@ -9,7 +7,8 @@ use crate::modifier::Modifier;
 use crate::plan::Plan;
 use crate::symbolic::dpp;
 use crate::{
-    Feature, Form, Format, Generation, Inst, Opcode, Operand, OperandInfo, Reg, Role, Target, Traits, ValueType, dual,
+    Accepts, Feature, Form, Format, Generation, Inst, Opcode, Operand, OperandInfo, Reg, Role, Target, Traits,
+    ValueType, dual,
 };
 
 pub(super) fn check(inst: &Inst, plan: &Plan, target: &Target) -> Result<(), Invalid> {
@@ -27,6 +26,9 @@ pub(super) fn check(inst: &Inst, plan: &Plan, target: &Target) -> Result<(), Inv
     if inst.opcode != Opcode::V_WRITELANE_B32 || inst.operands[2] != Reg::M0.into() {
         reads.check_bus(inst.opcode, target)?;
     }
+    if inst.opcode == Opcode::V_ACCVGPR_WRITE_B32 && !target.has(Feature::Gfx90aInsts) {
+        Place::Operand(1).require(reads.count == 0, "source operand must be either a VGPR or an inline constant")?;
+    }
     if inst.mods.op_sel != 0 {
         check_op_sel(inst, plan)?;
     }
@@ -42,10 +44,14 @@ pub(super) fn check(inst: &Inst, plan: &Plan, target: &Target) -> Result<(), Inv
     }
 }
 
+/// More different registers than any instruction may read.
+const MOST_SCALAR_READS: usize = 4;
+
 /// The scalar registers and the literal that an instruction reads.
 #[derive(Default)]
 struct ScalarReads {
-    registers: SmallVec<[Reg; 8]>,
+    registers: [Option<Reg>; MOST_SCALAR_READS],
+    count: usize,
     /// The literal's dword or expression, and whether a 64-bit and a narrower operand read it.
     literal: Option<Operand>,
     widths: [bool; 2],
@@ -54,10 +60,11 @@ struct ScalarReads {
 }
 
 impl ScalarReads {
+    #[inline]
     fn add(&mut self, plan: &Plan, operands: &[Operand], first: usize, target: &Target) -> Result<(), Invalid> {
         for (traits, reg) in [(Traits::READS_VCC, target.vcc()), (Traits::READS_M0, Reg::M0)] {
             if plan.info.is(traits) {
-                self.registers.push(reg);
+                self.add_register(reg);
             }
         }
         for (position, (slot, &operand)) in plan.slots().iter().zip(operands).enumerate() {
@@ -69,9 +76,10 @@ impl ScalarReads {
                 }
                 Operand::Reg(reg) => {
                     self.last = position;
-                    if !self.registers.contains(&reg) {
-                        self.registers.push(reg);
-                    }
+                    // Beside a `vcc_lo` that is named, the lane mask of a dual instruction counts again.
+                    let is_dual_mask =
+                        slot.takes(Accepts::VCC_ONLY) && matches!(plan.layout.variant, Variant::DualX | Variant::DualY);
+                    self.add_register(if is_dual_mask { Reg::VCC } else { reg });
                 }
                 Operand::Imm(bits)
                     if slot.role == Role::Literal
@@ -86,6 +94,13 @@ impl ScalarReads {
         Ok(())
     }
 
+    fn add_register(&mut self, reg: Reg) {
+        if self.count < MOST_SCALAR_READS && !self.registers[..self.count].contains(&Some(reg)) {
+            self.registers[self.count] = Some(reg);
+            self.count += 1;
+        }
+    }
+
     fn add_literal(&mut self, literal: Operand, slot: &OperandInfo, position: usize) -> Result<(), Invalid> {
         self.widths[usize::from(slot.ty.bits() == 64)] = true;
         self.last = position;
@@ -94,7 +109,7 @@ impl ScalarReads {
     }
 
     fn check_bus(&self, opcode: Opcode, target: &Target) -> Result<(), Invalid> {
-        let count = self.registers.len() as u32 + u32::from(self.widths[0]) + u32::from(self.widths[1]);
+        let count = self.count as u32 + u32::from(self.widths[0]) + u32::from(self.widths[1]);
         let is_within = count <= 1 || count <= target.constant_bus_limit(opcode);
         Place::Operand(self.last).require(is_within, "invalid operand (violates constant bus restrictions)")
     }
@@ -134,14 +149,18 @@ fn check_dpp(inst: &Inst, plan: &Plan, target: &Target) -> Result<(), Invalid> {
     place.require(!is_64_bit || dpp::is_row_broadcast(control), "DP ALU dpp only supports row_newbcast")
 }
 
+/// The index of a sparse matrix has two bits for each element, and its register holds this many such keys.
+pub(crate) fn index_keys(opcode: Opcode, target: &Target) -> u8 {
+    match (opcode, target.wave_size()) {
+        (Opcode::V_SWMMAC_I32_16X16X64_IU4, 32) => 1,
+        (_, 32) | (Opcode::V_SWMMAC_I32_16X16X64_IU4 | Opcode::V_SWMMAC_I32_16X16X32_IU4, _) => 2,
+        _ => 4,
+    }
+}
+
 fn check_matrix(inst: &Inst, plan: &Plan, target: &Target) -> Result<(), Invalid> {
     if plan.admitted.has(Modifier::IndexKey) {
-        // The index has two bits for each element of the first factor, and its register holds one or more such keys.
-        let keys = match (inst.opcode, target.wave_size()) {
-            (Opcode::V_SWMMAC_I32_16X16X64_IU4, 32) => 1,
-            (_, 32) | (Opcode::V_SWMMAC_I32_16X16X64_IU4 | Opcode::V_SWMMAC_I32_16X16X32_IU4, _) => 2,
-            _ => 4,
-        };
+        let keys = index_keys(inst.opcode, target);
         Place::Modifier(Modifier::IndexKey).require(inst.mods.index_key < keys, "out of range index_key")?;
     }
     let (Operand::Reg(result), Operand::Reg(addend)) = (inst.operands[0], inst.operands[3]) else { return Ok(()) };
@@ -157,8 +176,8 @@ fn check_matrix(inst: &Inst, plan: &Plan, target: &Target) -> Result<(), Invalid
 fn check_dual(inst: &Inst, target: &Target) -> Result<(), Invalid> {
     let Some([(x, x_operands), (y, y_operands)]) = dual::split(inst, target) else { return Ok(()) };
     let mut reads = ScalarReads::default();
-    reads.add(&x, x_operands, 0, target)?;
-    reads.add(&y, y_operands, x_operands.len(), target)?;
+    reads.add(x, x_operands, 0, target)?;
+    reads.add(y, y_operands, x_operands.len(), target)?;
     reads.check_bus(inst.opcode, target)?;
     // gfx12 sends the source of a second move through the port of the third source.
     let are_moves = inst.opcode == Opcode::V_MOV_B32 && inst.form == Form::Dual(Opcode::V_MOV_B32);
@@ -171,7 +190,7 @@ fn check_dual(inst: &Inst, target: &Target) -> Result<(), Invalid> {
     ];
     for (port, (banks, message)) in rules.into_iter().enumerate().take(ports) {
         if let (Some((_, first)), Some((position, second))) =
-            (vgpr_at(port, &x, x_operands), vgpr_at(port, &y, y_operands))
+            (vgpr_at(port, x, x_operands), vgpr_at(port, y, y_operands))
         {
             Place::Operand(x_operands.len() + position)
                 .require(first.index() % banks != second.index() % banks, message)?;

@@ -5,10 +5,12 @@ use crate::constant::fits_signed;
 use crate::modifier::Modifier;
 use crate::plan::Plan;
 use crate::symbolic::export;
-use crate::{Accepts, Feature, Flags, Format, Generation, Inst, Opcode, Operand, Role, Target, Traits, image};
+use crate::{Accepts, Feature, Flags, Format, Generation, Inst, Operand, Role, Target, Traits, image};
 
 pub(super) fn check(inst: &Inst, plan: &Plan, target: &Target) -> Result<(), Invalid> {
     Place::Whole.require(plan.has_required_flags(&inst.mods), TOO_FEW_OPERANDS)?;
+    let wants_too_much = plan.info.is(Traits::NO_RETURN) && inst.mods.asks_for_old_value();
+    Place::Modifier(Modifier::Glc).require(!wants_too_much, "instruction must not use glc")?;
     if target.has(Feature::Gfx90aInsts) {
         check_accumulation_registers(inst, plan)?;
     }
@@ -125,8 +127,7 @@ fn check_image(inst: &Inst, plan: &Plan, target: &Target) -> Result<(), Invalid>
     check_image_addresses(inst, plan, target)?;
     let dmask = Place::Modifier(Modifier::Dmask);
     if info.is(Traits::ATOMIC) {
-        let is_pair = matches!(inst.opcode, Opcode::IMAGE_ATOMIC_CMPSWAP | Opcode::IMAGE_ATOMIC_FCMPSWAP);
-        let masks = if is_pair { [0x3, 0xf] } else { [0x1, 0x3] };
+        let masks = if image::sends_pair(inst.opcode) { [0x3, 0xf] } else { [0x1, 0x3] };
         dmask.require(masks.contains(&mods.dmask), "invalid atomic image dmask")?;
     }
     let is_one_channel = !info.is(Traits::GATHER) || mods.dmask.is_power_of_two();

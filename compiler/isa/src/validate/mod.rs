@@ -8,9 +8,11 @@ mod memory;
 
 use std::fmt;
 
+pub(crate) use alu::index_keys;
+
 use crate::constant::{fits, fits_signed, is_inline_constant};
 use crate::layout::Variant;
-use crate::modifier::Modifier;
+use crate::modifier::{Modifier, ModifierSet};
 use crate::plan::Plan;
 use crate::{
     Accepts, Feature, Flags, Form, Inst, Modifiers, Opcode, Operand, OperandInfo, Reg, Role, Target, ValueType, dual,
@@ -61,12 +63,14 @@ impl std::error::Error for Invalid {}
 /// Checks that `target` can encode and run `inst`. A 16-bit operand may be a whole VGPR or a half, whichever the
 /// target's assembly syntax has.
 pub fn validate(inst: &Inst, target: &Target) -> Result<(), Invalid> {
-    planned(inst, target).map(drop)
+    with_plan(inst, target, |_| ())
 }
 
-/// Validates `inst` and gives its plan.
-pub(crate) fn planned(inst: &Inst, target: &Target) -> Result<Plan, Invalid> {
-    let plan = Plan::of(inst, target).ok_or_else(|| {
+/// Validates `inst` and gives its plan to `take`.
+#[inline]
+pub(crate) fn with_plan<T>(inst: &Inst, target: &Target, take: impl FnOnce(&Plan) -> T) -> Result<T, Invalid> {
+    let plan = Plan::of(inst, target);
+    let plan = plan.as_ref().ok_or_else(|| {
         let has_opcode = target.supports(inst.opcode);
         Place::Whole.invalid(if has_opcode {
             "this variant of the instruction is not supported"
@@ -76,14 +80,14 @@ pub(crate) fn planned(inst: &Inst, target: &Target) -> Result<Plan, Invalid> {
     })?;
     if let Form::Dual(_) = inst.form {
         let halves = dual::split(inst, target).ok_or(Place::Whole.invalid(TOO_FEW_OPERANDS))?;
-        check_operands(&halves[0].0, halves[0].1, 0, target)?;
-        check_operands(&halves[1].0, halves[1].1, halves[0].1.len(), target)?;
+        check_operands(halves[0].0, halves[0].1, 0, target)?;
+        check_operands(halves[1].0, halves[1].1, halves[0].1.len(), target)?;
     } else {
-        check_operands(&plan, &inst.operands, 0, target)?;
+        check_operands(plan, &inst.operands, 0, target)?;
     }
-    check_nothing_is_lost(&plan, &inst.mods)?;
-    check_rules(inst, &plan, target)?;
-    Ok(plan)
+    check_nothing_is_lost(plan, &inst.mods)?;
+    check_rules(inst, plan, target)?;
+    Ok(take(plan))
 }
 
 fn check_operands(plan: &Plan, operands: &[Operand], first: usize, target: &Target) -> Result<(), Invalid> {
@@ -97,20 +101,28 @@ fn check_operands(plan: &Plan, operands: &[Operand], first: usize, target: &Targ
 }
 
 /// Checks that `operand` is of a kind and size that `slot` takes.
-#[inline]
+#[inline(always)]
 pub(crate) fn check_operand(
     plan: &Plan,
     slot: &OperandInfo,
     operand: Operand,
     target: &Target,
 ) -> Result<(), &'static str> {
+    match operand {
+        Operand::Reg(reg) if !reg.is_scalar() && takes_vector(plan, slot, reg) => Ok(()),
+        _ => check_other_operand(plan, slot, operand, target),
+    }
+}
+
+fn check_other_operand(plan: &Plan, slot: &OperandInfo, operand: Operand, target: &Target) -> Result<(), &'static str> {
     let is_valid = match operand {
         Operand::Reg(reg) if slot.takes(Accepts::VCC_ONLY) => reg == target.vcc(),
         Operand::Reg(reg) if reg.is_scalar() => takes_scalar(plan, slot, reg) && reg.code(target).is_some(),
-        Operand::Reg(reg) => takes_vector(plan, slot, reg),
+        Operand::Reg(_) => false,
         Operand::Half(reg, _) => slot.takes(Accepts::HALF) && reg.is_vgpr() && takes_vector(plan, slot, reg),
         Operand::Off => slot.takes(Accepts::OFF),
-        Operand::Expr(_) => slot.takes(Accepts::LITERAL) || slot.ty == ValueType::Branch,
+        Operand::Expr(_) if slot.ty == ValueType::Branch => true,
+        Operand::Expr(_) => slot.takes(Accepts::LITERAL) && matches!(slot.ty, ValueType::B32 | ValueType::F32),
         Operand::Imm(value) if slot.role == Role::Literal => fits(value, 32),
         Operand::Imm(value) if !slot.ty.is_value() => fits_field(plan, slot, value),
         Operand::Imm(bits) if slot.takes(Accepts::INLINE) && is_inline_constant(bits, slot.ty, target) => true,
@@ -129,6 +141,7 @@ pub(crate) fn check_operand(
     if is_valid { Ok(()) } else { Err(BAD_OPERAND) }
 }
 
+#[inline]
 fn takes_vector(plan: &Plan, slot: &OperandInfo, reg: Reg) -> bool {
     // In the 32-bit encodings, the top bit of a 16-bit operand's number picks the half.
     let limit = if slot.takes(Accepts::HALF) && !plan.layout.is_wide() { 128 } else { 256 };
@@ -140,11 +153,18 @@ fn takes_vector(plan: &Plan, slot: &OperandInfo, reg: Reg) -> bool {
 fn takes_scalar(plan: &Plan, slot: &OperandInfo, reg: Reg) -> bool {
     let width = plan.layout[slot.role].width();
     match reg {
+        _ if slot.takes(Accepts::ONLY_M0) => reg == Reg::M0,
         Reg::NULL => slot.takes(Accepts::SGPR | Accepts::INLINE) && !slot.takes(Accepts::NO_NULL),
-        Reg::LDS_DIRECT => slot.takes(Accepts::VGPR) && slot.dwords == 1 && width > 8,
+        Reg::LDS_DIRECT => slot.takes_lds_direct() && width > 8,
         _ if reg.is_sizeless() => {
-            slot.takes(Accepts::SGPR | Accepts::INLINE) && !slot.def && width >= 8 && slot.ty.is_value()
+            let is_wide_enough = slot.dwords <= if slot.takes(Accepts::INLINE) { 2 } else { reg.size };
+            slot.takes(Accepts::SGPR | Accepts::INLINE)
+                && is_wide_enough
+                && !slot.def
+                && width >= 8
+                && slot.ty.is_value()
         }
+        _ if reg.is_ttmp() && !reg.size.is_power_of_two() => false,
         Reg::M0 if slot.takes(Accepts::NO_M0) => false,
         Reg::EXEC | Reg::EXEC_LO | Reg::EXEC_HI if slot.takes(Accepts::NO_EXEC) => false,
         // This code means `off`.
@@ -176,7 +196,7 @@ fn check_nothing_is_lost(plan: &Plan, mods: &Modifiers) -> Result<(), Invalid> {
         (kept.dst_sel, kept.dst_unused, kept.src0_sel, kept.src1_sel) =
             (mods.dst_sel, mods.dst_unused, mods.src0_sel, mods.src1_sel);
     }
-    for (modifier, _) in plan.modifiers() {
+    for modifier in plan.active().iter() {
         kept.set(modifier, kept.get(modifier) | mods.get(modifier) & plan.value_mask(modifier));
     }
     Place::Whole.require(kept == *mods, "a modifier is set that this form of the instruction does not have")
@@ -191,8 +211,8 @@ pub(crate) fn check_rules(inst: &Inst, plan: &Plan, target: &Target) -> Result<(
         memory::check(inst, plan, target)?;
     }
     check_alignment(inst, target)?;
-    for (modifier, bits) in plan.modifiers().filter(|(modifier, _)| *modifier != Modifier::ScalarOffset) {
-        let value = inst.mods.get(modifier);
+    for modifier in plan.active().difference(ModifierSet::ON_SOURCES.with(Modifier::ScalarOffset)).iter() {
+        let (value, bits) = (inst.mods.get(modifier), &plan.layout[modifier]);
         let is_within = match modifier {
             Modifier::SignedOffset => fits_signed((value as i32).into(), bits.width()),
             _ => (value & plan.value_mask(modifier)) >> bits.width() == 0,

@@ -7,6 +7,7 @@ mod compiler;
 mod emulator;
 mod filecheck;
 mod lit;
+mod mc;
 mod measure;
 mod update_checks;
 
@@ -26,6 +27,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("run", emulator::run),
     ("filecheck", filecheck::run),
     ("lit", lit::run),
+    ("mc", mc::run),
     ("update-checks", update_checks::run),
 ];
 
