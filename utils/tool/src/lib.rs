@@ -5,6 +5,7 @@
 
 mod flags;
 mod output;
+mod pools;
 mod process;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
 pub use flags::{parse_flags, with_double_dashes};
+pub use pools::Pools;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub use process::bare_main;
 pub use process::main;
