@@ -166,7 +166,7 @@ impl Program {
     pub fn resources(&self) -> [u32; 2] {
         let target = &self.code.target;
         let [first, second] = self.descriptor.resource_registers(target);
-        let first = first | (self.total_sgprs().saturating_sub(1) / 8 & 0xf) << 6;
+        let first = first | ((self.total_sgprs().saturating_sub(1) / 8) & 0xf) << 6;
         if self.is_compute() {
             return [first, second | self.lds_blocks() << 15];
         }

@@ -19,7 +19,7 @@ use crate::regalloc;
 use crate::schedule::{Graph, GraphBuilder, Kind, PREDS, cluster, is_boundary, permute};
 
 /// The most instructions that are ordered together.
-const LONGEST_RUN: usize = 1024;
+const LONGEST_RUN: usize = 256;
 /// The most that compete for a turn.
 const MOST_READY: usize = 64;
 /// How many later candidates are tried as an instruction's partner.

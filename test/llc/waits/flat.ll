@@ -63,3 +63,71 @@ define float @flat_then_global(ptr %flat, ptr addrspace(1) %global) {
   %sum = fadd float %square, %b
   ret float %sum
 }
+
+define float @overwrites_a_flat_result(ptr %flat, <4 x i32> inreg %resource, i32 inreg %count) {
+; GFX7-LABEL: overwrites_a_flat_result:
+; GFX7:       ; %bb.0: ; %entry
+; GFX7-NEXT:    s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
+; GFX7-NEXT:    flat_load_dword v0, v[0:1]
+; GFX7-NEXT:    s_cmp_eq_u32 s20, 0
+; GFX7-NEXT:    s_cbranch_scc1 .LBB1_2
+; GFX7-NEXT:  ; %bb.1: ; %other
+; GFX7-NEXT:    s_waitcnt vmcnt(0) lgkmcnt(0)
+; GFX7-NEXT:    buffer_load_dword v0, off, s[16:19], 0
+; GFX7-NEXT:  .LBB1_2: ; %end
+; GFX7-NEXT:    s_waitcnt vmcnt(0) lgkmcnt(0)
+; GFX7-NEXT:    s_setpc_b64 s[30:31]
+;
+; GFX900-LABEL: overwrites_a_flat_result:
+; GFX900:       ; %bb.0: ; %entry
+; GFX900-NEXT:    s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
+; GFX900-NEXT:    flat_load_dword v0, v[0:1]
+; GFX900-NEXT:    s_cmp_eq_u32 s20, 0
+; GFX900-NEXT:    s_cbranch_scc1 .LBB1_2
+; GFX900-NEXT:  ; %bb.1: ; %other
+; GFX900-NEXT:    s_waitcnt vmcnt(0) lgkmcnt(0)
+; GFX900-NEXT:    buffer_load_dword v0, off, s[16:19], 0
+; GFX900-NEXT:  .LBB1_2: ; %end
+; GFX900-NEXT:    s_waitcnt vmcnt(0) lgkmcnt(0)
+; GFX900-NEXT:    s_setpc_b64 s[30:31]
+;
+; GFX10-LABEL: overwrites_a_flat_result:
+; GFX10:       ; %bb.0: ; %entry
+; GFX10-NEXT:    s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
+; GFX10-NEXT:    flat_load_dword v0, v[0:1]
+; GFX10-NEXT:    s_cmp_eq_u32 s20, 0
+; GFX10-NEXT:    s_cbranch_scc1 .LBB1_2
+; GFX10-NEXT:  ; %bb.1: ; %other
+; GFX10-NEXT:    s_waitcnt vmcnt(0) lgkmcnt(0)
+; GFX10-NEXT:    buffer_load_dword v0, off, s[16:19], 0
+; GFX10-NEXT:  .LBB1_2: ; %end
+; GFX10-NEXT:    s_waitcnt vmcnt(0) lgkmcnt(0)
+; GFX10-NEXT:    s_setpc_b64 s[30:31]
+;
+; GFX12-LABEL: overwrites_a_flat_result:
+; GFX12:       ; %bb.0: ; %entry
+; GFX12-NEXT:    s_wait_loadcnt_dscnt 0x0
+; GFX12-NEXT:    s_wait_expcnt 0x0
+; GFX12-NEXT:    s_wait_samplecnt 0x0
+; GFX12-NEXT:    s_wait_bvhcnt 0x0
+; GFX12-NEXT:    s_wait_kmcnt 0x0
+; GFX12-NEXT:    flat_load_b32 v0, v[0:1]
+; GFX12-NEXT:    s_cmp_eq_u32 s16, 0
+; GFX12-NEXT:    s_cbranch_scc1 .LBB1_2
+; GFX12-NEXT:  ; %bb.1: ; %other
+; GFX12-NEXT:    s_wait_loadcnt_dscnt 0x0
+; GFX12-NEXT:    buffer_load_b32 v0, off, s[0:3], null
+; GFX12-NEXT:  .LBB1_2: ; %end
+; GFX12-NEXT:    s_wait_loadcnt_dscnt 0x0
+; GFX12-NEXT:    s_setpc_b64 s[30:31]
+entry:
+  %first = load float, ptr %flat
+  %keep = icmp eq i32 %count, 0
+  br i1 %keep, label %end, label %other
+other:
+  %second = call float @llvm.amdgcn.raw.atomic.buffer.load.f32(<4 x i32> %resource, i32 0, i32 0, i32 0)
+  br label %end
+end:
+  %value = phi float [ %first, %entry ], [ %second, %other ]
+  ret float %value
+}

@@ -15,6 +15,8 @@ pub fn horizon(earlier: &Facts, watches_vgprs: bool, target: &Target) -> u8 {
         Generation::Gfx11 | Generation::Gfx12 => 0,
         _ if is(Class::VALU | Class::ASM) && earlier.writes.iter().any(|reg| reg.is_scalar()) => 5,
         Generation::Gfx6 if is(Class::SALU) => 4,
+        // The callee may have written its results just before it returned.
+        _ if is(Class::CALL) && watches_vgprs => 2,
         _ if is(Class::SALU | Class::SMEM | Class::COMMENT) => {
             2 * u8::from(sets_hardware_register(earlier) || earlier.writes(Reg::M0))
         }

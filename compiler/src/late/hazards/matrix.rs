@@ -64,13 +64,8 @@ fn result_delay(mfma: &Facts, target: &Target) -> u8 {
     let (passes, is_cdna4) = (mfma.passes, target.has(Feature::Gfx950Insts));
     match () {
         _ if mfma.class.contains(Class::DOUBLE) && passes == 4 => 6,
-        _ if mfma.class.contains(Class::DOUBLE) => {
-            if is_cdna4 {
-                19
-            } else {
-                11
-            }
-        }
+        _ if mfma.class.contains(Class::DOUBLE) && is_cdna4 => 19,
+        _ if mfma.class.contains(Class::DOUBLE) => 11,
         _ if is_single(mfma, target) => passes + 2,
         _ => passes + 3 + u8::from(is_cdna4 && passes != 2),
     }
@@ -92,21 +87,9 @@ fn between(earlier: &Facts, later: &Facts, target: &Target) -> u8 {
     let is_narrow = |facts| !is_double(facts) && !is_single(facts, target);
     match () {
         _ if accumulator == result && is_double(earlier) && passes == 4 && earlier.opcode == later.opcode => 4,
-        _ if accumulator == result => {
-            if is_cdna3 && passes == 2 {
-                2
-            } else {
-                0
-            }
-        }
+        _ if accumulator == result => 2 * u8::from(is_cdna3 && passes == 2),
         _ if is_narrow(later) && !is_narrow(earlier) => 0,
-        _ if is_double(earlier) => {
-            if passes == 4 {
-                4
-            } else {
-                passes + 1
-            }
-        }
+        _ if is_double(earlier) => passes + u8::from(passes != 4),
         _ if !is_cdna3 => passes + u8::from(is_double(later)),
         _ if is_single(earlier, target) => passes,
         _ => passes + 1 + u8::from(is_cdna4 && (is_narrow(later) || passes != 2)),
@@ -120,13 +103,7 @@ fn after_mfma(mfma: &Facts, later: &Facts, target: &Target) -> u8 {
     let is_memory = later.class.intersects(Class::VMEM | Class::DS | Class::EXPORT);
     let overwrites_accumulator = mfma.special.is_some_and(|reg| later.writes(reg));
     match () {
-        _ if is_double && (leaves || is_memory && later.reads(result)) => {
-            if mfma.passes == 4 {
-                9
-            } else {
-                18
-            }
-        }
+        _ if is_double && (leaves || is_memory && later.reads(result)) => 9 << u8::from(mfma.passes != 4),
         _ if leaves || later.reads(result) => result_delay(mfma, target),
         _ if later.writes(result) => result_delay(mfma, target).min(if is_double { 11 } else { u8::MAX }),
         _ if is_double && matches!(later.opcode, Some(Opcode::V_FMA_F64 | Opcode::V_FMAC_F64)) => 2,
@@ -143,13 +120,7 @@ fn on_cdna1(earlier: &Facts, later: &Facts) -> u8 {
         let (result, passes) = (earlier.writes[0], earlier.passes);
         return match () {
             _ if is_mfma && later.factors().any(|reg| reg.overlaps(result)) => 4,
-            _ if is_mfma => {
-                if later.special.is_some_and(|reg| reg != result && reg.overlaps(result)) {
-                    2
-                } else {
-                    0
-                }
-            }
+            _ if is_mfma => 2 * u8::from(later.special.is_some_and(|reg| reg != result && reg.overlaps(result))),
             _ if later.reads(result) || later.class.intersects(Class::CALL | Class::RETURN) => passes + 2,
             _ if later.writes(result) => passes - 1,
             _ if earlier.special.is_some_and(|reg| later.writes(reg)) => passes.saturating_sub(3),

@@ -74,10 +74,11 @@ impl Subject<'_> {
             false => (&facts.reads[..], &facts.writes[..]),
         };
         reads.iter().for_each(|&reg| flight.require(reg, wait, target, |counter| counter != Counter::Export));
-        // Before gfx12, vector loads write their registers in order.
+        // Before gfx12, vector loads write their registers in order, unless they are flat or images.
         let is_in_order = self.is(Class::BUFFER | Class::GLOBAL | Class::SCRATCH)
             && target.generation() < Generation::Gfx12
-            && !flight.kinds(Counter::Load).contains(Kinds::IMAGE);
+            && !flight.kinds(Counter::Load).contains(Kinds::IMAGE)
+            && !flight.holds(FLAT);
         writes
             .iter()
             .for_each(|&reg| flight.require(reg, wait, target, |counter| !is_in_order || counter != Counter::Load));
