@@ -3,13 +3,14 @@
 use isa::Target;
 use isa::object::Os;
 use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::emit::{self, Output, Triple};
 use crate::pipeline::{self, Pipeline};
 use crate::{Diagnostic, Result, ir, parse};
 
-/// Starting threads takes about as long as compiling this many IR values, so less work than that stays on one.
-const VALUES_WORTH_THREADS: usize = 1000;
+/// A thread is started for each so many IR values, which take several times as long to compile as it does to start.
+const VALUES_WORTH_A_THREAD: usize = 1000;
 
 /// What to compile for and what to make. The default is HSA assembly for the processor that the IR names.
 #[derive(Clone, Debug, Default)]
@@ -20,7 +21,10 @@ pub struct Options {
     pub cpu: Option<String>,
     /// Such as `+wavefrontsize64,-xnack`. These override each function's `target-features`.
     pub features: String,
+    /// What to make.
     pub output: Output,
+    /// The most threads that functions are compiled on. With 0, one for each core. A small module needs none.
+    pub threads: usize,
     /// 4, 5 or 6. If absent, what the IR's module flag says, or else 6.
     pub code_object_version: Option<u8>,
     /// Add an offset that is out of an instruction's range to the address whole, instead of splitting it.
@@ -66,12 +70,10 @@ fn compile_module(
     crate::legalise::prepare(&mut module, &mut functions, &machine.target).map_err(alone)?;
 
     let needs_listing = options.output == Output::Assembly || emit::has_assembly(&module, &functions);
-    let sizes = functions.iter().map(|function| function.values.len());
-    let beside_the_largest = sizes.clone().sum::<usize>() - sizes.max().unwrap_or(0);
     let one = |(number, function)| machine.compile(&module, function, needs_listing.then_some(number));
-    let results: Vec<_> = match beside_the_largest >= VALUES_WORTH_THREADS {
-        true => functions.into_par_iter().enumerate().map(one).collect(),
-        false => functions.into_iter().enumerate().map(one).collect(),
+    let results: Vec<_> = match pool(&functions, options.threads) {
+        Some(pool) => pool.install(|| functions.into_par_iter().enumerate().map(one).collect()),
+        None => functions.into_iter().enumerate().map(one).collect(),
     };
 
     let (mut codes, mut errors) = (Vec::with_capacity(results.len()), Vec::new());
@@ -85,6 +87,15 @@ fn compile_module(
     let Machine { triple, target, pipeline, .. } = machine;
     let unit = emit::Unit::new(&module, codes, triple, target, pipeline.code_object_version).map_err(alone)?;
     unit.write(options.output, needs_listing).map_err(alone)
+}
+
+/// As many threads as the work is worth, if that is more than one and the system grants them.
+fn pool(functions: &[ir::Function], most: usize) -> Option<ThreadPool> {
+    let sizes = functions.iter().map(|function| function.values.len());
+    let beside_the_largest = sizes.clone().sum::<usize>() - sizes.max()?;
+    let worth = Some(functions.len().min(1 + beside_the_largest / VALUES_WORTH_A_THREAD)).filter(|&count| count > 1)?;
+    let threads = worth.min(if most == 0 { std::thread::available_parallelism().ok()?.get() } else { most });
+    (threads > 1).then(|| ThreadPoolBuilder::new().num_threads(threads).build().ok())?
 }
 
 /// The options and the IR's own wishes, resolved.

@@ -39,6 +39,9 @@ struct Flags {
     /// The code object version: 4, 5 or 6
     #[arg(long, value_name = "VERSION")]
     amdhsa_code_object_version: Option<u8>,
+    /// The most threads to compile functions on [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
     /// Accepted; there is one level of optimisation
     #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "1", "2", "3"])]
     _level: Option<String>,
@@ -145,6 +148,7 @@ impl Flags {
                 FileType::Obj => Output::Relocatable,
                 FileType::Hsaco => Output::Loadable,
             },
+            threads: self.threads.unwrap_or(0),
             code_object_version: self.amdhsa_code_object_version,
             whole_offsets: self.global_isel == Some(true),
             verify: self.verify_machineinstrs == Some(true),

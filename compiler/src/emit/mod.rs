@@ -27,6 +27,7 @@ use crate::{Diagnostic, Result, ir};
 /// What a compilation makes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Output {
+    /// Text for an assembler.
     #[default]
     Assembly,
     /// An ELF object for a linker.

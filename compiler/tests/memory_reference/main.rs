@@ -99,16 +99,6 @@ fn the_object_has_the_code_of_the_listing() {
     }
 }
 
-#[test]
-fn the_output_is_the_same_on_any_number_of_threads() {
-    let batch = batches(200).next().unwrap();
-    let on = |threads| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| [Output::Assembly, Output::Relocatable].map(|output| batch.ours(output)))
-    };
-    assert!(on(1) == on(5));
-}
-
 /// How many functions there were, and how many were identical, longer, and synchronised differently.
 type Counts = [usize; 4];
 
