@@ -293,7 +293,8 @@ mod tests {
     fn any_word_survives_quoting() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..2000 {
-            let word: String = (0..random.usize(..8)).filter_map(|_| random.choice("a \\\"'#$".chars())).collect();
+            let word: String =
+                (0..random.usize(..8)).filter_map(|_| random.choice(['a', ' ', '\\', '"', '\'', '#', '$'])).collect();
             assert_eq!(split_words(&quoted(&word)).unwrap(), [word]);
         }
     }
