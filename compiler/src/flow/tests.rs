@@ -113,7 +113,9 @@ impl Wave<'_> {
     fn leave(&mut self, from: Block, index: usize, mask: u32) -> Block {
         let (function, to) = (self.function, self.function[from].succs[index]);
         for lane in lanes(mask) {
-            let input = |&phi: &Value| self.get(function[phi].args[function.pred_index(to, from)], lane);
+            let input = |&phi: &Value| {
+                self.get(function[phi].args[function[to].preds.iter().position(|&pred| pred == from).unwrap()], lane)
+            };
             let inputs: Vec<_> = function.phis(to).iter().map(input).collect();
             function.phis(to).iter().zip(inputs).for_each(|(&phi, input)| self.values[phi][lane] = input);
         }

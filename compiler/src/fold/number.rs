@@ -9,7 +9,7 @@ use cranelift_entity::SecondaryMap;
 use isa::{Target, Traits};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::mir::{Function, Inst, InstFlags, Op, Operand, Pseudo, Reg, VReg};
+use crate::mir::{Bank, Function, Inst, InstFlags, Op, Operand, Pseudo, Reg, VReg};
 
 pub fn run(function: &mut Function, _: &Target) {
     let (mut earlier, mut has_twins) = (SecondaryMap::<VReg, Option<VReg>>::new(), false);
@@ -24,7 +24,10 @@ pub fn run(function: &mut Function, _: &Target) {
                 rename(&mut insts[index], &earlier);
             }
             let inst = &insts[index];
-            if let Some(result) = sole_result(inst) {
+            // Writing a constant to an AGPR is cheaper than copying it from another.
+            let is_shared =
+                |&result: &VReg| function.classes[result].bank != Bank::Accum || !inst.is_move_of_constant();
+            if let Some(result) = sole_result(inst).filter(is_shared) {
                 let class = function.classes[result];
                 let first = *seen.entry(FxBuildHasher.hash_one((inst.op, class, &inst.operands[1..]))).or_insert(kept);
                 let twin = insts[..kept].get(first).filter(|twin| {

@@ -18,7 +18,7 @@ pub fn prepare(function: &mut Function, target: &Target) -> Result<()> {
     let uses_format = |format| function.insts().filter_map(Inst::opcode).any(|opcode| opcode.info().format == format);
     let needs_flat = function.abi.get(Input::FlatScratchInit).is_some()
         && (has_calls || uses_format(Format::Flat) || uses_format(Format::Scratch));
-    let resource = settle_resource(function);
+    let resource = settle_resource(function)?;
     let wave_offset = function.abi.get(Input::WaveScratchOffset).map(|location| location.reg);
     let line = function.line;
     let mut code = Code::new(function, target);
@@ -46,12 +46,18 @@ pub fn prepare(function: &mut Function, target: &Target) -> Result<()> {
 }
 
 /// Moves the scratch resource to the lowest free registers, and gives those if anything uses it.
-fn settle_resource(function: &mut Function) -> Option<Reg> {
-    let reserved = function.frame.resource?;
-    let usage = Usage::of(function);
-    if !usage.names(reserved) && !function.frame.has_calls {
-        return None;
+fn settle_resource(function: &mut Function) -> Result<Option<Reg>> {
+    let Some(reserved) = function.frame.resource else { return Ok(None) };
+    let names_it = |inst: &&Inst| {
+        inst.operands.iter().any(|operand| operand.reg().is_some_and(|reg| reg.overlaps(reserved.into())))
+    };
+    if !function.frame.has_calls && !function.insts().filter(|inst| inst.access.is_some()).any(|inst| names_it(&inst)) {
+        return Ok(None);
     }
+    if let Some(asm) = function.insts().filter(names_it).find_map(|inst| function.inline_asm(inst)) {
+        return Err(Diagnostic::new(asm.line, "inline assembly leaves no SGPRs for the scratch resource"));
+    }
+    let usage = Usage::of(function);
     let inputs = function
         .abi
         .registers()
@@ -70,7 +76,7 @@ fn settle_resource(function: &mut Function) -> Option<Reg> {
         }
     }
     function.frame.resource = Some(resource);
-    Some(resource)
+    Ok(Some(resource))
 }
 
 impl Code<'_> {

@@ -299,9 +299,15 @@ impl Function {
         self.layout.iter().flat_map(|&block| self[block].insts.iter().copied())
     }
 
-    /// The position of `pred` among the predecessors of `block`, and so among the operands of its phis.
-    pub fn pred_index(&self, block: Block, pred: Block) -> usize {
-        self[block].preds.iter().position(|&other| other == pred).expect("the edge exists")
+    /// For each block, its position among the predecessors of each of its one or two successors.
+    pub fn edge_positions(&self) -> Vec<[u32; 2]> {
+        let mut edges = vec![[0; 2]; self.blocks.len()];
+        for &block in &self.layout {
+            for (position, &pred) in (0..).zip(&self[block].preds) {
+                edges[pred.as_u32() as usize][usize::from(self[pred].succs[0] != block)] = position;
+            }
+        }
+        edges
     }
 
     /// Adds an edge. The caller gives each phi of `to` one more operand.

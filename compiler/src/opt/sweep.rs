@@ -66,7 +66,7 @@ pub fn sweep(
     let has_new_phis = |&block: &Block| function.phis(block).iter().any(|&phi| !function[phi].settled);
     let uniformity = function.layout.iter().any(has_new_phis).then(|| Uniformity::new(function));
     let insts = function.blocks.values_mut().map(|block| take(&mut block.insts)).collect();
-    let (map, edges) = (vec![PackedOption::default(); function.values.len()], edge_positions(function));
+    let (map, edges) = (vec![PackedOption::default(); function.values.len()], function.edge_positions());
     let taken = std::mem::replace(function, Function::new(function.symbol, function.conv, function.line));
     let lent =
         Knowledge { facts: take(&mut known.facts), numbering: take(&mut known.numbering), sweep: known.sweep + 1 };
@@ -88,17 +88,6 @@ pub fn sweep(
     function.layout =
         function.layout.iter().flat_map(|&old| &state.filled[spans[old].0..spans[old].1]).copied().collect();
     state.error.map_or(Ok(again), Err)
-}
-
-/// For each block, its position among the predecessors of each of its successors.
-fn edge_positions(function: &Function) -> Vec<[u32; 2]> {
-    let mut edges = vec![[0; 2]; function.blocks.len()];
-    for &block in &function.layout {
-        for (position, &pred) in (0..).zip(&function[block].preds) {
-            edges[pred.index()][usize::from(function[pred].succs[0] != block)] = position;
-        }
-    }
-    edges
 }
 
 /// Whether the rules for an operation depend on the stage or on use counts, so that each sweep must try them.

@@ -41,6 +41,11 @@ fn named_register(code: &str) -> Option<Reg> {
     }
 }
 
+/// The registers that the constraints and clobbers name.
+pub fn named_registers(asm: &InlineAsm) -> impl Iterator<Item = Reg> {
+    asm.constraints.split(',').filter_map(|code| named_register(&code[code.find('{')?..]))
+}
+
 fn wanted(code: &str, is_constant: bool) -> Option<Wanted> {
     let code = code.trim_start_matches('%');
     match code.bytes().next()? {

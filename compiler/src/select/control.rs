@@ -35,9 +35,8 @@ impl Selector<'_> {
         self.values[value].map_or(is_float && !inst.op.is_constant(), |src| !self.is_scalar(src))
     }
 
-    /// The inputs that the current block gives to the phis of `successor`.
-    pub fn phi_inputs(&mut self, successor: ir::Block) {
-        let index = self.ir.pred_index(successor, self.block);
+    /// The inputs that the current block gives to the phis of `successor`, whose predecessor number `index` it is.
+    pub fn phi_inputs(&mut self, successor: ir::Block, index: usize) {
         for (position, &phi) in self.ir.phis(successor).iter().enumerate() {
             let bank =
                 if self.values[phi].is_some_and(|src| self.is_scalar(src)) { Bank::Scalar } else { Bank::Vector };

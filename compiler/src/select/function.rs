@@ -3,6 +3,7 @@
 use isa::{Feature, Opcode};
 use smallvec::SmallVec;
 
+use super::asm::named_registers;
 use super::bits::Field;
 use super::memory::Site;
 use super::value::Dwords;
@@ -15,6 +16,10 @@ use crate::{Diagnostic, Result};
 /// The inputs of a pixel shader that the hardware computes only on request.
 const PIXEL_INPUTS: u32 = 16;
 
+/// Where an entry function may keep its scratch resource: callee-saved registers that every target has.
+const RESOURCE_PLACES: [isa::Reg; 4] =
+    [isa::Reg::sgpr(84, 4), isa::Reg::sgpr(80, 4), isa::Reg::sgpr(68, 4), isa::Reg::sgpr(52, 4)];
+
 /// The dwords that a parameter takes.
 pub fn dwords(param: &Param) -> u8 {
     param.ty.dwords() as u8
@@ -23,10 +28,10 @@ pub fn dwords(param: &Param) -> u8 {
 impl Selector<'_> {
     /// Keeps the registers of the calling convention from the allocator.
     pub fn reserve_registers(&mut self) {
-        let mut has_objects = false;
+        let (mut has_objects, mut named) = (false, Vec::new());
         for value in self.ir.insts() {
             match self.def(value).op {
-                Op::Call(id) if matches!(self.ir.calls[id].callee, Callee::Asm(_)) => {}
+                Op::Call(id) if let Callee::Asm(asm) = &self.ir.calls[id].callee => named.extend(named_registers(asm)),
                 Op::Call(_) => self.mir.frame.has_calls |= self.tail_call_register(value).is_none(),
                 Op::Intrinsic(Intrinsic::StackGrow | Intrinsic::StackSave | Intrinsic::StackRestore) => {
                     self.mir.frame.is_dynamic = true;
@@ -36,12 +41,13 @@ impl Selector<'_> {
             }
         }
         let has_stack = has_objects || self.mir.frame.uses_stack_pointer();
+        let is_free = |reg: &isa::Reg| !named.iter().any(|other| other.overlaps(*reg));
         let resource = match self.mir.abi.get(Input::PrivateSegmentBuffer) {
             _ if abi::scratch_is_flat(self.target) => None,
             _ if !self.ir.conv.is_entry() => Some(abi::SCRATCH_RESOURCE),
-            Some(preloaded) if has_stack => Some(preloaded.reg),
+            Some(preloaded) if has_stack && is_free(&preloaded.reg) => Some(preloaded.reg),
             // Out of the allocator's way and safe from callees. Afterwards it moves down next to the registers in use.
-            _ => Some(isa::Reg::sgpr(84, 4)),
+            _ => RESOURCE_PLACES.into_iter().find(is_free).or(Some(RESOURCE_PLACES[0])),
         };
         self.mir.frame.resource = resource;
         self.mir.reserved.extend(resource.into_iter().chain([abi::STACK_POINTER]));

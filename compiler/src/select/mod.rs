@@ -56,8 +56,9 @@ pub fn run(ir: &ir::Function, module: &ir::Module, target: &Target, options: &Op
         selector.in_block(block, Selector::body)?;
     }
     // Only now is the bank of every phi known.
+    let edges = ir.edge_positions();
     for &block in &order {
-        selector.in_block(block, Selector::exit)?;
+        selector.in_block(block, |selector| selector.exit(edges[block.as_u32() as usize]))?;
     }
     let Selector { mut mir, entry_copies, .. } = selector;
     mir.blocks[block_for(ir.entry())].insts.splice(0..0, entry_copies.into_iter().rev());
@@ -162,7 +163,7 @@ impl<'a> Selector<'a> {
     }
 
     /// Appends what `select` emits to a block.
-    fn in_block(&mut self, block: ir::Block, select: fn(&mut Self) -> Result<()>) -> Result<()> {
+    fn in_block(&mut self, block: ir::Block, select: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         self.block = block;
         self.insts = std::mem::take(&mut self.mir.blocks[block_for(block)].insts);
         self.forget_registers();
@@ -199,10 +200,14 @@ impl<'a> Selector<'a> {
         Ok(())
     }
 
-    fn exit(&mut self) -> Result<()> {
+    fn exit(&mut self, edges: [u32; 2]) -> Result<()> {
         let terminator = self.ir.terminator(self.block);
         self.line = self.def(terminator).line;
-        self.ir[self.block].succs.iter().for_each(|&successor| self.phi_inputs(successor));
+        self.ir[self.block]
+            .succs
+            .iter()
+            .zip(edges)
+            .for_each(|(&successor, at)| self.phi_inputs(successor, at as usize));
         self.terminator(terminator)
     }
 
