@@ -13,6 +13,9 @@ use crate::event::{Event, Outcome, Verbosity, next_line};
 use crate::matcher::{Matcher, Miss};
 use crate::plan::{Check, Origin, Plan};
 
+/// How often `CHECK-COUNT` makes the same empty match. After two, nothing can change but the length of a report.
+const MAX_REPEATS: u32 = 1000;
+
 /// Checks the input. It passes if none of the events is a failure.
 pub(crate) fn verify<'a>(plan: &'a Plan<'a>, input: &'a [u8], verbosity: Verbosity) -> Vec<Event<'a>> {
     let mut verifier = Verifier { plan, input, verbosity, matcher: Matcher::new(plan, input), events: Vec::new() };
@@ -94,17 +97,15 @@ impl<'a> Verifier<'a> {
     /// Matches a check as many times as it asks, and gives the range from the first match to the last.
     fn expect(&mut self, check: &'a Check<'a>, within: Range<usize>) -> Result<Range<usize>, Failed> {
         let reported_at = if check.origin == Origin::End { Verbosity::Everything } else { Verbosity::Matches };
-        let mut all = within.start..within.start;
+        let (mut all, mut repeats) = (within.start..within.start, 0);
         for nth in 1..=check.count() {
             let found = self.find(check, nth, all.end..within.end)?;
             if self.verbosity >= reported_at {
                 self.record(check, Outcome::Found, nth, found.clone());
             }
-            // An empty match would only be made again, up to two billion times.
-            let is_stuck =
-                nth > 1 && found.end == all.end && self.verbosity < reported_at && self.matcher.shape(check).is_some();
+            repeats = if found.end == all.end { repeats + 1 } else { 0 };
             all = if nth == 1 { found } else { all.start..found.end };
-            if is_stuck {
+            if repeats == MAX_REPEATS {
                 break;
             }
         }

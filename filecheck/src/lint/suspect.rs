@@ -8,6 +8,8 @@ use crate::directive::{SUFFIXES, is_word};
 
 /// No directive's name is longer.
 const MAX_NAME: usize = 100;
+/// How much of a pattern is judged, since a long line may have many suspects.
+const MAX_PATTERN: usize = 400;
 
 /// Words that sentences have, and patterns seldom.
 const PROSE: &str = "a also an are be because below but can cannot directive directives do does doesn't don't has have here \
@@ -31,7 +33,7 @@ pub(super) struct Suspect<'a> {
     pub is_first: bool,
     /// Whether something, such as a comment's mark, comes before it.
     pub is_marked: bool,
-    /// The rest of the line.
+    /// The rest of the line, or the start of that.
     pub pattern: &'a [u8],
 }
 
@@ -99,7 +101,8 @@ fn read<'a>(line: &'a [u8], mut text: Cursor<'a>, is_first: bool) -> Option<Susp
     }
     let span = line.len() - from.len()..line.len() - text.rest().len();
     let is_marked = is_marked(line, span.start);
-    Some(Suspect { name, colon, span, is_first, is_marked, pattern: text.rest() })
+    let pattern = text.rest().get(..MAX_PATTERN).unwrap_or(text.rest());
+    Some(Suspect { name, colon, span, is_first, is_marked, pattern })
 }
 
 /// Takes in the suffix of `CHECK NEXT:` or `CHECK -NEXT:`.
@@ -122,5 +125,5 @@ fn skip_spaces(text: &mut Cursor<'_>) -> bool {
 
 /// Whether a line has more than blanks and a byte-order mark before `start`.
 pub(super) fn is_marked(line: &[u8], start: usize) -> bool {
-    line[..start].iter().any(u8::is_ascii_graphic)
+    line[..start].iter().rev().any(u8::is_ascii_graphic)
 }
