@@ -31,6 +31,9 @@ const EVICTION_WINDOW: usize = 128;
 /// A first attempt is given up when this many ranges have found no room.
 const MAX_FAILURES: usize = 256;
 
+/// The most SGPRs that any convention has a callee save.
+const MAX_SAVED_SGPRS: u32 = 76;
+
 /// The bits of a priority that name its register, and that order ranges of one kind.
 const VREG_BITS: u32 = 27;
 const VREG_MASK: u64 = (1 << VREG_BITS) - 1;
@@ -174,14 +177,17 @@ impl<'a> File<'a> {
     }
 
     fn allocate(mut self) -> std::result::Result<(), Shortage> {
-        let mut shortage = Shortage { bank: self.bank, room: self.allowed.count(), failed: Vec::new() };
         let whole_wave = if self.bank == Bank::Vector { &self.spiller.whole_wave[..] } else { &[] };
         let lasting = if self.intervals.calls.is_empty() { self.allowed } else { self.allowed & self.preserved };
-        for _ in whole_wave {
+        // The prologue of a callable function needs some too, for the SGPRs that it saves.
+        let saves_scalars = self.bank == Bank::Vector && !self.function.convention.is_entry();
+        let for_prologue = if saves_scalars { MAX_SAVED_SGPRS.div_ceil(self.target.wave_size()) } else { 0 };
+        for _ in 0..whole_wave.len() + for_prologue as usize {
             let untouched = !self.matrix.taken(0..self.intervals.end());
             (lasting & self.allowed & untouched).last().into_iter().for_each(|index| self.allowed.set(index, false));
         }
         self.room = self.allowed.count();
+        let mut shortage = Shortage { bank: self.bank, room: self.room, failed: Vec::new() };
         for (vreg, _) in self.function.classes.iter().filter(|(_, class)| class.bank == self.bank) {
             self.places[vreg.index()] = None;
             if !whole_wave.contains(&vreg) {

@@ -20,8 +20,9 @@ use crate::flow::Loops;
 use crate::mir::{Bank, Block, Class, Frame, Function, Inst, Pseudo, SlotData, VReg};
 use crate::{Diagnostic, Result};
 
-/// The most VGPRs that are set aside for scalars. The smallest budget leaves room for this many callee-saved ones.
-const MAX_WHOLE_WAVE: u32 = 8;
+/// The most VGPRs that are set aside for scalars. The smallest budget has this many callee-saved ones beside
+/// those of the prologue.
+const MAX_WHOLE_WAVE: u32 = 5;
 
 /// Why an attempt to allocate a file has failed.
 pub struct Shortage {
@@ -75,8 +76,7 @@ impl Spiller {
         let movable: Vec<VReg> =
             function.classes.keys().filter(|&v| is_movable(v) && !intervals.hull(v).is_empty()).collect();
         // Temporaries and the gaps between tuples need some room too, and more is left each time that it was too little.
-        let set_aside = if bank == Bank::Vector { self.whole_wave.len() as u32 } else { 0 };
-        let goal = room.saturating_sub(set_aside + 4 + 2 * self.rounds[bank as usize]);
+        let goal = room.saturating_sub(4 + 2 * self.rounds[bank as usize]);
         let cost = |vreg: VReg| weights[vreg.index()] * if constants.contains_key(&vreg) { 0.25 } else { 1.0 };
         let mut victims = thin_out(intervals, intervals.pressure_changes(function, bank), &movable, goal, cost);
         let crosses_call = |vreg: &VReg| {
