@@ -8,7 +8,7 @@ use crate::mir::{Bank, Function, Inst, Operand, Reg, RegFlags, VReg};
 
 const WORD_0: u8 = 4;
 const WORD_1: u8 = 5;
-pub const DWORD: u8 = 6;
+const DWORD: u8 = 6;
 
 pub fn run(function: &mut Function, target: &Target) {
     if !target.supports_form(O::V_MOV_B32, Form::Sdwa) {

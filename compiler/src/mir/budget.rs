@@ -70,6 +70,10 @@ impl Budget {
             // Two files of the same size. The last VGPR is kept for copies between AGPRs.
             (true, false) => ((*vgprs - 1).max(least), *vgprs),
         };
+        if calls_or_is_called {
+            // The prologue keeps SGPRs in the lanes of callee-saved VGPRs, whose blocks end at multiples of 16.
+            *vgprs = *vgprs / 16 * 16 - 64 / target.wave_size() as u16;
+        }
     }
 
     /// How many registers of a file may be allocated, from its first.

@@ -21,9 +21,7 @@ impl Selector<'_> {
             (Generation::Gfx12, _, 0) | (_, 2, 0) => (Form::Plain, none),
             (Generation::Gfx12, 1, _) => (Form::E64, Modifiers { byte_sel: index, ..none }),
             (Generation::Gfx12, ..) => (Form::E64, Modifiers { op_sel: index, ..none }),
-            _ => {
-                (Form::Sdwa, Modifiers { src0_sel: 4 * (size - 1) + index, dst_sel: crate::fold::sdwa::DWORD, ..none })
-            }
+            _ => (Form::Sdwa, Modifiers { src0_sel: 4 * (size - 1) + index, ..none }),
         };
         Some(Src::Reg(result))
     }
