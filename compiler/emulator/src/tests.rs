@@ -156,6 +156,12 @@ fn buffer_ranges_drop_stores_and_zero_loads() {
 }
 
 #[test]
+fn halves_are_swapped() {
+    let code = "v_mov_b32 v2, 0x11112222; v_swap_b16 v2.h, v0.l; v_xor_b32 v2, v2, v0; global_store_b32 v1, v2, s[2:3]";
+    assert_eq!(run("gfx1100", code).unwrap()[5], 0x0005_3333);
+}
+
+#[test]
 fn random_instructions_never_panic() {
     let mut rng = fastrand::Rng::with_seed(8);
     let mut finished = 0;

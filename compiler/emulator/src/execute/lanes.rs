@@ -2,7 +2,7 @@
 
 use isa::{Flags, Form};
 
-use super::operand::{Destination, Lanes};
+use super::operand::{Destination, Lanes, Rest};
 use super::{Planner, on_wave};
 use crate::step::{Action, Kind, Role};
 use crate::wave::{LANES, lanes};
@@ -85,18 +85,26 @@ impl Planner<'_> {
         Some(Permutation { enabled, ..Permutation::new(|lane| dpp_source(control, lane), reads_inactive, zeroes) })
     }
 
+    /// `v_swap_b32` and `v_swap_b16`.
+    pub(super) fn swap(&mut self) -> Option<Action> {
+        let bits = self.types.first()?.bits();
+        let [first, second] = [0, 1].map(|n| {
+            let (reg, shift) =
+                (self.input(n, Role::Data).and(self.output(n))?, 16 * u32::from(self.half(n) == Some(true)));
+            Some(Destination { reg, shift, bits, rest: Rest::Kept })
+        });
+        let places = [first?, second?];
+        on_wave(move |wave| {
+            for lane in lanes(wave.exec()) {
+                let [first, second] = places.map(|place| wave.lane(place.reg, lane) >> place.shift);
+                places[0].write_lane(wave, lane, second);
+                places[1].write_lane(wave, lane, first);
+            }
+        })
+    }
+
     pub(super) fn one_lane(&mut self) -> Option<Action> {
         let (to, from) = (self.output(0)?, self.plain(1, Role::Data)?);
-        if self.stem == "swap" {
-            let (other, _) = (self.output(1)?, self.reads(to, Role::Data));
-            return (self.types[0].bits() == 32).then_some(()).and(on_wave(move |wave| {
-                for lane in lanes(wave.exec()) {
-                    let value = wave.lane(to, lane);
-                    wave.set_lane(to, lane, wave.lane(other, lane));
-                    wave.set_lane(other, lane, value);
-                }
-            }));
-        }
         self.uses.kind |= Kind::ONE_LANE;
         let selected = self.plain(2, Role::LaneSelect);
         on_wave(move |wave| {

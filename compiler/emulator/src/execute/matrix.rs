@@ -35,7 +35,9 @@ impl Planner<'_> {
         let (size, rest) = (shape.next()?.parse().ok()?, shape.last()?);
         let digits = rest.find(|c: char| !c.is_ascii_digit())?;
         let (depth, input) = (rest[..digits].parse().ok()?, rest[digits..].trim_start_matches('_'));
-        let (input, result) = (Type::named(input.trim_end_matches("_1k"))?, *self.types.first()?);
+        let bytes = input.split_once('_').and_then(|(a, b)| Some([self.byte_format(a)?, self.byte_format(b)?]));
+        let (input, result) =
+            (Type::named(if bytes.is_some() { "u8" } else { input.trim_end_matches("_1k") })?, *self.types.first()?);
         let (d, a, b) = (self.output(0)?, self.input(1, Role::Data)?, self.input(2, Role::Data)?);
         let addend = self.plain(3, Role::Accumulator)?;
         self.uses.kind |= Kind::MATRIX;
@@ -49,13 +51,18 @@ impl Planner<'_> {
             0
         };
         (is_mfma || input.format().is_none() || mods.neg & 3 == mods.neg_hi).then_some(())?;
+        (bytes.is_none() || mods.neg | mods.neg_hi == 0).then_some(())?;
         let sign = |slot: u8| if negated >> slot & 1 != 0 { -1.0 } else { 1.0 };
         let (product_sign, addend_sign, clamps) = (sign(0) * sign(1), sign(2), self.clamps());
         let is_signed = |slot: u8| input.format().is_none() && mods.neg >> slot & 1 != 0;
         let types = [0, 1].map(|slot| if is_signed(slot) { Type::Signed(input.bits()) } else { input });
         on_wave(move |wave| {
             let total = |sum: &Sum| {
-                let product = |&[x, y]: &[Spot; 2]| element(wave, a, types[0], x) * element(wave, b, types[1], y);
+                let factor = |slot: usize, spot| {
+                    let value = element(wave, [a, b][slot], types[slot], spot);
+                    bytes.map_or(value, |formats| formats[slot].decode(value as u64))
+                };
+                let product = |&[x, y]: &[Spot; 2]| factor(0, x) * factor(1, y);
                 let earlier = match addend.place {
                     Place::Register(c) => element(wave, c, result, sum.result),
                     _ => result.number(addend.uniform(wave), KEEPS_DENORMALS),

@@ -21,7 +21,7 @@ const TWO_OVER_PI: [u64; 19] = [
 
 /// An 8-bit float.
 #[derive(Clone, Copy)]
-struct Byte {
+pub struct Byte {
     fraction_bits: u32,
     /// gfx942's kind has a bias that is one greater, and a NaN in place of negative zero. The other is OCP's.
     lacks_negative_zero: bool,
@@ -45,7 +45,7 @@ impl Byte {
         Format::scale(significand as f64, exponent.max(1) as i32 - bias - self.fraction_bits as i32)
     }
 
-    fn decode(self, byte: u64) -> f64 {
+    pub fn decode(self, byte: u64) -> f64 {
         let magnitude = match byte & 0x7f {
             0 if self.lacks_negative_zero && byte & 0x80 != 0 => f64::NAN,
             bits if bits <= self.top().0 => self.magnitude(bits),
@@ -120,13 +120,15 @@ impl Planner<'_> {
         Some(Lanewise::new(self.sources(1, &[first, B32, B32])?, meaning, Some(self.destination(B32)?)))
     }
 
-    fn byte_format(&self) -> Byte {
+    /// The 8-bit float that a word of a mnemonic names.
+    pub(super) fn byte_format(&self, word: &str) -> Option<Byte> {
         let lacks_negative_zero = !self.since(Generation::Gfx12) && !self.target.has(isa::Feature::Gfx950Insts);
-        Byte { fraction_bits: if self.stem.ends_with("fp8") { 3 } else { 2 }, lacks_negative_zero }
+        let fraction_bits = 2 + ["bf8", "fp8"].iter().position(|&name| word.ends_with(name))? as u32;
+        Some(Byte { fraction_bits, lacks_negative_zero })
     }
 
     fn widen_bytes(&mut self) -> Option<Lanewise> {
-        let (format, is_pair) = (self.byte_format(), self.stem.contains("pk"));
+        let (format, is_pair) = (self.byte_format(&self.stem)?, self.stem.contains("pk"));
         let mut source = self.source(1, 0, if is_pair { Type::Unsigned(16) } else { B32 })?;
         if !is_pair && self.inst.form != Form::Sdwa {
             source.shift = 8 * u32::from(self.inst.mods.byte_sel);
@@ -137,7 +139,7 @@ impl Planner<'_> {
     }
 
     fn narrow_to_bytes(&mut self) -> Option<Lanewise> {
-        let (format, sources) = (self.byte_format(), self.sources(1, &[F32; 2])?);
+        let (format, sources) = (self.byte_format(&self.stem)?, self.sources(1, &[F32; 2])?);
         let byte = move |bits: u64| format.encode(Format::Single.decode(bits));
         let meaning: Meaning = Box::new(move |_, [a, b, ..]| (byte(a) | byte(b) << 8, false));
         let destination = Destination { rest: Rest::Kept, ..self.destination(Type::Unsigned(16))? };

@@ -77,7 +77,8 @@ impl Planner<'_> {
             "movrels" | "movreld" | "movrelsd" => self.relative(),
             "mfma" | "wmma" => self.matrix(),
             "pk" if self.stem != "pk_fmac" => self.packed(),
-            "readlane" | "readfirstlane" | "writelane" | "swap" => self.one_lane(),
+            "readlane" | "readfirstlane" | "writelane" => self.one_lane(),
+            "swap" => self.swap(),
             word if word.starts_with("permlane") => self.permute_lanes(),
             _ => {
                 let mut operation = self.special().or_else(|| self.lanewise())?;

@@ -126,5 +126,7 @@ fn draw_type(rng: &mut Rng, features: Features) -> Type {
     // In calls, `llc` drops the high halves of elements of 33 to 63 bits.
     let is_passed_right = !(33..64).contains(&scalar.bits()) || features.contains(Features::BEYOND_LLC);
     let is_vector = features.contains(Features::VECTORS) && scalar.bits() <= 64 && is_passed_right && rng.bool();
-    Type { scalar, lanes: if is_vector { [2, 2, 2, 3, 4, 4, 5, 8][rng.usize(..8)] } else { 1 } }
+    // It also crashes on phis of long vectors of odd widths.
+    let most = if scalar.bits().is_power_of_two() || features.contains(Features::BEYOND_LLC) { 8 } else { 4 };
+    Type { scalar, lanes: if is_vector { [2, 2, 2, 3, 4, 4, 5, 8][rng.usize(..8)].min(most) } else { 1 } }
 }
