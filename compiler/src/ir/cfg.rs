@@ -123,11 +123,6 @@ impl Dominators {
         &self.order
     }
 
-    /// Whether the entry reaches `block`.
-    pub fn is_reachable(&self, block: Block) -> bool {
-        self.nodes[block].rank != 0
-    }
-
     /// Whether `first` is before `second` in reverse postorder.
     pub fn precedes(&self, first: Block, second: Block) -> bool {
         self.nodes[first].rank < self.nodes[second].rank

@@ -24,7 +24,7 @@ pub struct Block(u32);
 entity_impl!(Block, "bb");
 
 /// The most values in one function, at any stage. A long list of operands counts as several.
-const MAX_SIZE: usize = 1 << 22;
+const MAX_SIZE: usize = 1 << 21;
 
 /// The operands of an instruction.
 pub type Args = SmallVec<[Value; 4]>;
@@ -316,11 +316,6 @@ impl Function {
         self[to].preds.push(from);
     }
 
-    /// Removes `pred` from the predecessors of `block`, with its phi operands. The successors of `pred` are unchanged.
-    pub fn remove_pred(&mut self, block: Block, pred: Block) {
-        self.retain_preds(block, |other| other != pred);
-    }
-
     /// Removes the predecessors of `block` that `keep` rejects, with their phi operands.
     pub fn retain_preds(&mut self, block: Block, keep: impl Fn(Block) -> bool) {
         let phis = self.phis(block).len();
@@ -332,26 +327,9 @@ impl Function {
         preds.retain(|pred| keep(*pred));
     }
 
-    /// Makes `new` take the place of `old` among the predecessors of `block`, keeping the phi operands.
-    pub fn replace_pred(&mut self, block: Block, old: Block, new: Block) {
-        self[block].preds.iter_mut().filter(|pred| **pred == old).for_each(|pred| *pred = new);
-    }
-
     /// Makes `new` take the place of `old` among the successors of `block`. No predecessors change.
     pub fn replace_succ(&mut self, block: Block, old: Block, new: Block) {
         self[block].succs.iter_mut().filter(|succ| **succ == old).for_each(|succ| *succ = new);
-    }
-
-    /// Puts a new block on an edge. The caller puts it in the layout.
-    pub fn split_edge(&mut self, from: Block, to: Block, name: Option<&str>) -> Block {
-        let middle = self.make_block(name);
-        let line = self[self.terminator(from)].line;
-        self.append(middle, Inst::new(Op::Br, Type::VOID, &[], line));
-        self[middle].preds.push(from);
-        self[middle].succs.push(to);
-        self.replace_succ(from, to, middle);
-        self.replace_pred(to, from, middle);
-        middle
     }
 
     /// Passes every operand of every live instruction through `replacement`.

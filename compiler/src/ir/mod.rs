@@ -21,7 +21,7 @@ mod verify;
 
 pub use cfg::{Dominators, reverse_postorder, reverse_postorder_of};
 pub use function::{Args, Block, BlockData, Function, Inst, Value, short_list};
-pub use intrinsic::{Intrinsic, IntrinsicInfo, matrix_operands};
+pub use intrinsic::{Intrinsic, matrix_operands};
 pub use memory::{Access, AccessFlags, AtomicOp, Buffer, BufferFormat, BufferKind, Ordering, Scope};
 pub use module::{
     Attributes, Call, CallId, Callee, CallingConv, Denormals, InlineAsm, KernelArg, Linkage, Module, Param, ParamFlags,

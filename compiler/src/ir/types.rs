@@ -111,7 +111,6 @@ impl Type {
     pub const V2I16: Self = Self::I16.vector(2);
     pub const V2F16: Self = Self::F16.vector(2);
     pub const V2BF16: Self = Self::BF16.vector(2);
-    pub const V2I32: Self = Self::I32.vector(2);
     pub const V4I32: Self = Self::I32.vector(4);
 }
 

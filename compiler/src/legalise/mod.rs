@@ -46,7 +46,9 @@ use crate::opt::{self, Context, Expr, Lowering, Node, Stage};
 use crate::pipeline::Options;
 use crate::{Diagnostic, Result};
 
+/// How often objects on the stack are promoted.
 const MAX_ROUNDS: u32 = 3;
+const MAX_TUPLE_BITS: u32 = 1024;
 const LOWERING: Lowering = Lowering { parameters: abi::parameters, instruction: lower, symbol: lds::address };
 
 /// Does the work that needs all of a module's functions at once.
@@ -111,15 +113,16 @@ fn context<'a>(function: &Function, target: &'a Target, options: &Options) -> Co
 fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
     match expr.op {
         Op::Br | Op::CondBr | Op::Unreachable | Op::Alloca { .. } | Op::ExtractValue(_) | Op::Fence(_) => None,
-        Op::Matrix(_) => None,
+        Op::Matrix(_) => refuse_odd_tuples(expr),
         Op::FMul | Op::Fma if matches!(expr.ty, Type::F32 | Type::F64) => None,
         Op::FAdd | Op::FSub if matches!(expr.ty, Type::F32 | Type::F64) => float::fused(expr),
-        Op::Ret | Op::Call(_) => abi::lower(expr),
-        Op::Load(_) | Op::Store(_) | Op::Buffer(_) => memory::lower(expr),
+        Op::Ret | Op::Call(_) => abi::lower(expr).or_else(|| refuse_odd_tuples(expr)),
+        Op::Load(_) | Op::Store(_) => memory::lower(expr),
+        Op::Buffer(_) => memory::lower(expr).or_else(|| refuse_odd_tuples(expr)),
         Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::GlobalAtomicFAdd => atomic::lower(expr),
         Op::MemCopy(..) | Op::MemMove(..) | Op::MemSet(_) => Some(transfer::lower(expr)),
         Op::MaskedLoad(access) | Op::MaskedStore(access) => Some(masked::lower(expr, access)),
-        Op::Intrinsic(intrinsic) => intrinsic::lower(expr, intrinsic),
+        Op::Intrinsic(intrinsic) => intrinsic::lower(expr, intrinsic).or_else(|| refuse_odd_tuples(expr)),
         Op::Select | Op::Freeze | Op::ExtractElement | Op::InsertElement | Op::Shuffle => vector::rearrange(expr),
         _ if expr.args[0].ty().is_vector() => vector::lanewise(expr),
         _ if expr.args[0].ty().space().is_some() => pointer::lower(expr),
@@ -128,6 +131,14 @@ fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
         _ if expr.args[0].ty().is_float() => float::lower(expr),
         _ => integer::lower(expr),
     }
+}
+
+/// An instruction that stays as it is takes its operands and gives its results whole, so each must be a register tuple.
+fn refuse_odd_tuples<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
+    let is_odd = |ty: &Type| ty.bits() > MAX_TUPLE_BITS || ty.bits() > 64 && ty.element_bits() % 8 != 0;
+    let field = expr.b.function().fields(expr.ty).iter().copied().find(is_odd);
+    let odd = expr.args.iter().map(|arg| arg.ty()).chain([expr.ty]).find(is_odd).or(field)?;
+    Some(expr.b.unsupported(expr.ty, format_args!("a value of type '{odd}' in registers")))
 }
 
 /// Checks the function's structure, and that no arithmetic is left on a type without instructions.

@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use super::known::low_bits;
-use super::{Expr, Node, Nodes};
+use super::{Expr, Node, Nodes, Stage};
 use crate::ir::{Access, Block, Dominators, Flags, Function, Inst, Intrinsic, Op, Type, Value};
 
 /// How many live instructions read each value. One with side effects counts as reading itself.
@@ -201,6 +201,15 @@ fn narrowed<'a>(expr: Expr<'a, '_>, wanted: u64) -> Option<Node<'a>> {
         Op::ZExt | Op::SExt if wanted <= x.ty().mask() && x.ty() != Type::I1 => x.low(ty),
         Op::AShr if constant.is_some_and(|amount| amount < ty.bits().into() && wanted <= ty.mask() >> amount) => {
             x >> args[1]
+        }
+        // The low bits of a product depend on no higher ones, so the quick multiplier gives them.
+        Op::Mul
+            if ty == Type::I32
+                && wanted >> 24 == 0
+                && b.stage == Stage::Late
+                && args.iter().any(|arg| arg.is_divergent()) =>
+        {
+            b.intrinsic(Intrinsic::MulU24, ty, args)
         }
         Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor if fits_dword => in_dword(&[x.lo(), args[1].lo()]),
         Op::Shl if fits_dword && args[1].unsigned_width() <= 5 => in_dword(&[x.lo(), args[1].lo()]),

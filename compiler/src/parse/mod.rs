@@ -199,8 +199,6 @@ impl<'a> Parser<'a> {
                 return Err(self.unsupported(self.token, "an initial value for a variable in LDS"));
             }
             self.initial_value(&mut variable, ty, 0)?;
-            let is_stored = constant || !variable.bytes.is_empty() || !variable.relocations.is_empty();
-            self.check_initialised(name, if is_stored { size } else { 0 })?;
         }
         data.align = self.align(ty);
         self.variable_properties(&mut data, &mut variable)?;

@@ -6,7 +6,7 @@ use super::{Parser, one};
 use crate::Result;
 use crate::ir::{AddressSpace, Args, Kind, Op, Relocation, Type, Value, Variable};
 
-/// The most bytes of a variable that is constant or not all zero.
+/// How far into a variable a byte that is not zero may lie. The zeros before it are held in memory.
 const MAX_INITIALISED: u64 = 1 << 28;
 
 impl Parser<'_> {
@@ -196,20 +196,15 @@ impl Parser<'_> {
         }
     }
 
-    pub(super) fn check_initialised(&self, token: Token<'_>, bytes: u64) -> Result<()> {
-        if bytes > MAX_INITIALISED {
-            return Err(self.unsupported(token, format_args!("an initial value of more than {MAX_INITIALISED} bytes")));
-        }
-        Ok(())
-    }
-
     /// Reads a constant of type `ty` into a variable, `offset` bytes from its start.
     pub(super) fn initial_value(&mut self, variable: &mut Variable, ty: Ty, offset: u64) -> Result<()> {
         let token = self.token;
         if self.eat_word("zeroinitializer") || self.eat_word("undef") || self.eat_word("poison") {
             return Ok(());
         }
-        self.check_initialised(token, offset)?;
+        if offset > MAX_INITIALISED {
+            return Err(self.unsupported(token, format_args!("an initial value of more than {MAX_INITIALISED} bytes")));
+        }
         match ty {
             Ty::Simple(ty) => {
                 let value = self.value(ty)?;

@@ -20,6 +20,9 @@
 ; RUN: not llc -mcpu=gfx900 %t/lds.ll -o %t/out.s 2>&1 | FileCheck --check-prefix=LDS %s
 ; LDS: lds.ll:1:{{.*}} error: local memory (65540) exceeds limit (65536) in function 'k'
 
+; RUN: not llc -mcpu=gfx900 %t/tuple.ll -o %t/out.s 2>&1 | FileCheck --check-prefix=TUPLE %s
+; TUPLE: tuple.ll:2: error: a value of type '<33 x i32>' in registers is not supported
+
 ;--- recursive.ll
 %t = type { %t }
 @g = external global %t
@@ -36,7 +39,7 @@ define void @f(i32 %x, ptr %p) {
 }
 
 ;--- data.ll
-@g = addrspace(4) constant [268435457 x i8] zeroinitializer
+@g = addrspace(4) constant { [268435457 x i8], i8 } { [268435457 x i8] zeroinitializer, i8 1 }
 
 ;--- product.ll
 define void @f(i32 %x, ptr %p) {
@@ -52,3 +55,10 @@ define amdgpu_kernel void @k() {
   ret void
 }
 @g = addrspace(3) global [16385 x i32] poison
+
+;--- tuple.ll
+define void @f(ptr %p) {
+  %y = call <33 x i32> asm "; $0", "=v"()
+  store <33 x i32> %y, ptr %p
+  ret void
+}
