@@ -14,11 +14,11 @@ fn random_function(random: &mut fastrand::Rng) -> Function {
     let count = random.usize(2..14);
     let forward = |random: &mut fastrand::Rng, from: usize| random.usize(from + 1..count.min(from + 5));
     let mut succs: Vec<Vec<usize>> = vec![Vec::new(); count];
-    for from in 0..count - 1 {
+    for (from, targets) in succs[..count - 1].iter_mut().enumerate() {
         let (first, second) =
             (if random.u8(..4) == 0 { random.usize(1..count) } else { forward(random, from) }, from + 1);
         let second = if random.bool() { second } else { forward(random, from) };
-        succs[from] = match random.u8(..12) {
+        *targets = match random.u8(..12) {
             0 if from > 0 => vec![],
             1 => vec![second],
             _ if first == second => vec![second],
@@ -183,4 +183,22 @@ fn a_structurised_wave_computes_what_its_lanes_would() {
         assert_eq!(function.verify(), Ok(()));
         assert_eq!(run(&function, (1 << LANES) - 1), expected);
     }
+}
+
+#[test]
+fn loops_nest_as_deep_as_the_limit_and_no_deeper() {
+    let nest = |depth: usize| {
+        let mut text = String::from("define void @f(i1 %again) {\n br label %h0\n");
+        for level in 0..depth {
+            let (inner, outer) = (level + 1, level);
+            let _ = writeln!(
+                text,
+                "h{level}: br label %h{inner}\nl{inner}: br i1 %again, label %h{level}, label %l{outer}"
+            );
+        }
+        let _ = writeln!(text, "h{depth}: br label %l{depth}\nl0: ret void\n}}");
+        structurise(&mut crate::parse::parse(text.as_bytes()).unwrap().1.remove(0))
+    };
+    assert!(nest(1000).is_ok());
+    assert!(format!("{:?}", nest(1001)).contains("loops are nested more than 1000 deep"));
 }

@@ -76,6 +76,8 @@ pub struct Frame {
     /// Bytes for each lane, known once the frame is lowered.
     pub bytes: u32,
     pub has_calls: bool,
+    /// Whether a callee has the graphics convention. A kernel may call both kinds.
+    pub calls_graphics: bool,
     /// Whether it has objects whose size is only known at run time.
     pub is_dynamic: bool,
     /// How many registers were spilled, for the metadata.

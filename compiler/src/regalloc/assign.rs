@@ -10,6 +10,7 @@ use cranelift_entity::{EntityRef, EntitySet};
 use isa::Target;
 use smallvec::SmallVec;
 
+use super::choice::Choice;
 use super::clauses;
 use super::hints::{Hint, Hints};
 use super::intervals::Intervals;
@@ -17,9 +18,7 @@ use super::matrix::{Mask, Matrix};
 use super::segments::{Segment, overlapping};
 use super::spill::{Shortage, Spiller};
 use crate::Result;
-use crate::abi::{RETURN_ADDRESS, is_callee_saved};
 use crate::flow::Loops;
-use crate::ir::CallingConv;
 use crate::mir::{Bank, Block, Function, Pseudo, Reg, Stage, VReg};
 
 /// The first unit of each virtual register that has been placed.
@@ -98,10 +97,9 @@ struct File<'a> {
     bank: Bank,
     places: &'a mut Places,
     matrix: Matrix,
+    /// These three are the [`Choice`].
     allowed: Mask,
-    /// The registers that cost nothing to use.
     cheap: Mask,
-    /// The registers that a call leaves alone.
     preserved: Mask,
     /// How many are allowed.
     room: u32,
@@ -122,25 +120,7 @@ impl<'a> File<'a> {
         bank: Bank,
         places: &'a mut Places,
     ) -> Self {
-        let limit = usize::from(function.budget.limit(bank));
-        let mut allowed = Mask::below(limit);
-        let is_callable = !function.convention.is_entry();
-        for reg in function.reserved.iter().filter(|&&reg| Bank::of(reg) == bank) {
-            reg.units().for_each(|unit| allowed.set(unit % 256, false));
-        }
-        let mut preserved = Mask::default();
-        if is_callable || !intervals.calls.is_empty() {
-            let callee = match function.convention {
-                CallingConv::C | CallingConv::Kernel => CallingConv::C,
-                _ => CallingConv::Gfx,
-            };
-            let is_saved = |&index: &usize| is_callee_saved(callee, bank.first_unit() + index as u16, target);
-            preserved = (0..limit).filter(is_saved).collect();
-        }
-        if !intervals.calls.is_empty() && bank == Bank::Scalar {
-            RETURN_ADDRESS.units().for_each(|unit| preserved.set(unit, false));
-        }
-        let cheap = if is_callable { allowed & !preserved } else { allowed };
+        let Choice { allowed, cheap, preserved } = Choice::new(function, target, intervals, bank);
         let matrix = Matrix::new(intervals.end());
         let (queue, placed, disputed) = Default::default();
         let mut file = File {
@@ -160,7 +140,7 @@ impl<'a> File<'a> {
             placed,
             disputed,
         };
-        for index in 0..if bank == Bank::Scalar { isa::Reg::VCC.units().end } else { limit } {
+        for index in 0..if bank == Bank::Scalar { isa::Reg::VCC.units().end } else { 256 } {
             file.fixed(index).iter().for_each(|segment| file.matrix.take(index, segment.slots()));
         }
         intervals.calls.iter().for_each(|&slot| file.matrix.take_all(!preserved, slot..slot + 1));

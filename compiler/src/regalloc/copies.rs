@@ -181,7 +181,7 @@ impl Mover<'_> {
     }
 
     fn register(&mut self, dst: Reg, src: Reg) {
-        let is_even = (dst.unit | src.unit) % 2 == 0 && (dst.is_scalar() || dst.size % 2 == 0);
+        let is_even = (dst.unit | src.unit).is_multiple_of(2) && (dst.is_scalar() || dst.size.is_multiple_of(2));
         let step = if is_even && self.moves_pairs(dst) && !src.is_agpr() { 2 } else { 1 };
         let mut parts: Vec<u8> = (0..dst.size).step_by(step.into()).collect();
         // Where the two overlap, this order reads each dword before it is overwritten.

@@ -10,6 +10,7 @@
 //! 5. [`copies`] forwards and drops the copies that remain, and lowers them to moves.
 
 pub mod assign;
+mod choice;
 mod clauses;
 pub mod coalesce;
 pub mod copies;

@@ -22,7 +22,7 @@ pub fn run(function: &mut Function, _: &Target) {
             continue;
         }
         let old = std::mem::take(&mut function.blocks[block].insts);
-        let mut new = Vec::with_capacity(2 * old.len() + 4);
+        let mut new = Vec::with_capacity(old.len() + old.len() / 2 + 1);
         let phis = old.iter().take_while(|inst| inst.is(Pseudo::Phi)).count();
         for inst in old {
             match inst.op {

@@ -79,6 +79,7 @@ impl Selector<'_> {
             ),
             Callee::Indirect => (self.get(args[call.params.len()]), None),
         };
+        self.mir.frame.calls_graphics |= call.conv == CallingConv::Gfx;
         let mut moves = if call.conv == CallingConv::C { self.passed_inputs() } else { Vec::new() };
         let mut places = Places::arguments(call.conv, 0, self.target);
         for (&arg, param) in args.iter().zip(&call.params) {
