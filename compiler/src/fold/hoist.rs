@@ -4,7 +4,7 @@
 //! a vector instruction writes fewer lanes than before the loop, so moving it loses none.
 
 use cranelift_entity::SecondaryMap;
-use isa::Target;
+use isa::{Form, Opcode, Target};
 
 use super::number::sole_result;
 use crate::flow::Loops;
@@ -29,15 +29,13 @@ pub fn run(function: &mut Function, _: &Target) {
         let way_out = header.and_then(|header| Some((header, preheader(function, &loops, header)?)));
         let mut insts = std::mem::take(&mut function.blocks[block].insts);
         let leaves = |inst: &mut Inst| {
-            let to =
-                way_out.filter(|_| inst.is(Pseudo::Copy) || inst.is(Pseudo::Tuple)).and_then(|(header, before)| {
-                    let is_outside = |reg: Reg| {
-                        reg.vreg().and_then(|vreg| home[vreg]).is_some_and(|home| !loops.contains(header, home))
-                    };
-                    let class = function.classes[sole_result(inst)?];
-                    let moves = !class.lane_mask && spent[header] + class.size <= BUDGET && inst.uses().all(is_outside);
-                    moves.then(|| spent[header] += class.size).map(|()| before)
-                });
+            let to = way_out.filter(|_| is_from_selection(inst)).and_then(|(header, before)| {
+                let is_outside =
+                    |reg: Reg| reg.vreg().and_then(|vreg| home[vreg]).is_some_and(|home| !loops.contains(header, home));
+                let class = function.classes[sole_result(inst)?];
+                let moves = !class.lane_mask && spent[header] + class.size <= BUDGET && inst.uses().all(is_outside);
+                moves.then(|| spent[header] += class.size).map(|()| before)
+            });
             inst.defs().filter_map(Reg::vreg).for_each(|vreg| home[vreg] = to.or(Some(block)));
             to.is_some()
         };
@@ -48,6 +46,15 @@ pub fn run(function: &mut Function, _: &Target) {
             function.blocks[before].insts.splice(end..end, hoisted);
         }
     }
+}
+
+/// A move, or the maximum of a value and itself, which quiets a NaN.
+fn is_from_selection(inst: &Inst) -> bool {
+    let is_maximum =
+        [Opcode::V_MAX_F16, Opcode::V_MAX_F32, Opcode::V_MAX_F64].into_iter().any(|opcode| inst.is(opcode));
+    inst.is(Pseudo::Copy)
+        || inst.is(Pseudo::Tuple)
+        || is_maximum && matches!(inst.form, Form::Plain | Form::E64) && inst.operands[1] == inst.operands[2]
 }
 
 /// The one block from which a loop is entered, if it leads nowhere else.

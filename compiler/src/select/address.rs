@@ -9,6 +9,7 @@ use super::opcodes::Path;
 use super::{Selector, Src, imm};
 use crate::abi;
 use crate::ir::{self, AddressSpace, Op, Value};
+use crate::mir::{Inst, Pseudo};
 
 /// The address operands of a vector memory instruction.
 #[derive(Clone, Copy)]
@@ -183,8 +184,26 @@ impl Selector<'_> {
         match self.get(base) {
             Src::Imm(..) | Src::Undef(_) => None,
             _ if self.uniformity.is_divergent(base) => None,
-            base => address(Src::Reg(self.vgpr(imm(0))), base, offset),
+            base => address(self.zero_beside(base), base, offset),
         }
+    }
+
+    /// The vector offset for a scalar base. As in `llc`, it is made where the base is, if the same lanes run there.
+    fn zero_beside(&mut self, base: Src) -> Src {
+        const FURTHEST: usize = 32;
+        let zero = self.vgpr(imm(0));
+        let Src::Reg(base) = self.dword(base, 1) else { return Src::Reg(zero) };
+        let may_pass = |inst: &&Inst| {
+            let is_plain = inst.opcode().is_some() || inst.is(Pseudo::Copy) || inst.is(Pseudo::Tuple);
+            (is_plain && inst.flags.is_empty() || inst.is(Pseudo::Fence))
+                && !inst.changes_exec()
+                && !inst.copied().is_some_and(|source| source.physical().is_some())
+                && !inst.defs().any(|reg| reg.overlaps(base))
+        };
+        let passed = self.insts.iter().rev().skip(1).take(FURTHEST).take_while(may_pass).count();
+        let start = self.insts.len() - 1 - passed;
+        self.insts[start..].rotate_right(1);
+        Src::Reg(zero)
     }
 
     /// A global address through a buffer resource that spans all memory.

@@ -2,9 +2,11 @@
 
 use isa::{Flags, Generation, Opcode, Setting};
 
-use super::address::Sum;
+use super::address::{Address, Sum};
+use super::memory::Site;
 use super::value::Dwords;
 use super::{Selector, Src, imm, opcodes};
+use crate::abi;
 use crate::ir::{self, AccessFlags, AddressSpace, Value};
 use crate::mir::{Access, Class, Inst, Operand, RegFlags};
 
@@ -53,7 +55,7 @@ impl Selector<'_> {
         let is_small = ty.bytes() < 4 && !self.target.supports(Opcode::S_LOAD_U8);
         let first = self.insts.len();
         let result = if self.uniformity.is_divergent(value) || is_small {
-            let site = self.buffer_site(resource, None, offset, imm(0), how, ty);
+            let site = self.vector_site(resource, offset, how, ty);
             self.load_from(site, value, ty)?
         } else {
             let (base, sum) = (self.get(resource), self.sum(offset));
@@ -70,6 +72,22 @@ impl Selector<'_> {
         let ignored = if self.is_scalar(result) && self.target.generation() < Generation::Gfx12 { 2 } else { 0 };
         self.apply_cache_policy(first, aux & !ignored);
         Some(result)
+    }
+
+    /// The same access on the vector path. Its scalar offset is free to take what the immediate cannot, except where
+    /// that escapes the bounds check (gfx6 and gfx7) or cannot be a constant (gfx12).
+    fn vector_site(&mut self, resource: Value, offset: Value, how: ir::Access, ty: ir::Type) -> Site {
+        let (Sum { base, offset: constant, .. }, limit) = (self.sum(offset), abi::max_buffer_offset(self.target));
+        let has_room = (Generation::Gfx8..Generation::Gfx12).contains(&self.target.generation());
+        if !has_room || constant <= limit || constant % 4 != 0 || !self.uniformity.is_divergent(base) {
+            return self.buffer_site(resource, None, offset, imm(0), how, ty);
+        }
+        // The rest is an inline constant if it can be, and else one that neighbouring accesses share.
+        let fits = if constant <= (limit & !3) + 64 { limit & !3 } else { (constant + 4) & limit };
+        let vector = self.get(base);
+        let address = self.buffer_address(resource, None, vector, imm(constant - fits));
+        let access = Access { space: AddressSpace::BUFFER_RESOURCE, ..self.access(resource, how, ty.bytes()) };
+        Site { address: Address { offset: fits as i32, ..address }, access }
     }
 
     fn scalar_loads(&mut self, value: Value, place: Place, access: Access) -> Src {
