@@ -17,6 +17,17 @@
 //! assert_eq!(text, "buffer_load_b32 v1, off, s[4:7], null offset:16");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! Whole files are [assembled](asm::assemble) into an [`object::Object`], and [disassembled](disasm::disassemble) from
+//! one.
+//!
+//! ```
+//! let options = isa::asm::Options::new(isa::Target::new("gfx1200", "")?, "amdgcn-amd-amdhsa");
+//! let object = isa::asm::assemble(b"f: s_endpgm", &options)?;
+//! let text = isa::disasm::disassemble(&isa::object::Object::read(&object.to_shared()?, "")?)?;
+//! assert!(text.contains("f:\n\ts_endpgm\n"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod asm;
 mod constant;

@@ -245,9 +245,8 @@ impl Plan {
         if !layout.literal {
             slot.accepts -= Accepts::LITERAL;
         }
-        let is_bits = !slot.takes(Accepts::NEG) || slot.ty == ValueType::PkF16;
-        if layout.variant == Variant::Sdwa && is_bits && !info.is(Traits::SOURCE_SDWA) {
-            slot.accepts = (slot.accepts - Accepts::NEG) | Accepts::SEXT;
+        if layout.variant == Variant::Sdwa && !slot.takes(Accepts::NEG) && !info.is(Traits::SOURCE_SDWA) {
+            slot.accepts |= Accepts::SEXT;
         }
         if !self.admitted.has(Modifier::Neg) {
             slot.accepts -= Accepts::NEG | Accepts::SEXT;

@@ -5,8 +5,8 @@ use crate::modifier::{Modifier, ModifierSet};
 use crate::plan::Plan;
 use crate::text::{pack, push_decimal, push_hex, push_list, push_packed, push_signed, push_signed_hex};
 use crate::{
-    Accepts, Flags, Form, Format, Generation, Inst, Modifiers, Operand, OperandInfo, Role, Target, Traits, ValueType,
-    constant, dual, image, symbolic, tables,
+    Accepts, Flags, Form, Format, Generation, Inst, Modifiers, Opcode, Operand, OperandInfo, Role, Target, Traits,
+    ValueType, constant, dual, image, symbolic, tables,
 };
 
 /// The modifiers that may be printed even when they are zero.
@@ -44,7 +44,9 @@ pub(crate) fn write(inst: &Inst, plan: &Plan, target: &Target, out: &mut String,
     let Form::Dual(second) = inst.form else {
         printer.out.push_str(plan.cell.name());
         push_packed(printer.out, suffix(plan, target));
-        printer.operands(plan, &inst.operands);
+        if inst.opcode != Opcode::S_ENDPGM || inst.operands[..] != [Operand::Imm(0)] {
+            printer.operands(plan, &inst.operands);
+        }
         return printer.modifiers(plan, &inst.operands);
     };
     let halves = dual::split(inst, target);

@@ -1,9 +1,9 @@
 //! The directives that put data and padding into a section.
 
-use super::Assembler;
 use super::directives::comma;
 use super::listing::quoted;
 use super::unit::{Definition, Site};
+use super::{Assembler, S_NOP};
 use crate::constant::fits;
 use crate::object::SectionKind;
 use crate::parse::Scope;
@@ -12,7 +12,6 @@ use crate::parse::expr::unescaped;
 
 /// How many bytes all fills, alignments and included files together may add.
 const MOST_FILLED: u64 = 256 << 20;
-const S_NOP: u32 = 0xbf80_0000;
 
 fn size_name(size: u8) -> &'static str {
     [".byte", ".short", ".long", ".quad"][size.ilog2() as usize]

@@ -94,6 +94,7 @@ impl<'a> Source<'a> {
         let message = match after.chars().next() {
             _ if severity != Severity::Error => message.to_owned(),
             Some('\u{a0}') => "a non-breaking space (U+00A0) stands here: replace it with a plain space".into(),
+            Some('\x1b') => "a terminal's colour code (ESC) stands here: save the text without colours".into(),
             Some(c) if !c.is_ascii() && c != char::REPLACEMENT_CHARACTER => {
                 format!("{message} (found '{c}', U+{:04X})", u32::from(c))
             }

@@ -22,14 +22,22 @@ impl Assembler<'_, '_> {
             let result = self.complete_kernel(&kernel);
             self.complain(source, result.map(drop));
         }
+        for header in std::mem::take(&mut self.headers) {
+            let result = self.complete_header(&header);
+            self.complain(source, result.map(drop));
+        }
         let mut table = SymbolTable::default();
         for symbol in 0..self.unit.symbols.len() as u32 {
             let result = table.add_if_named(&mut self.unit, symbol);
             self.complain(source, result);
         }
-        for pending in std::mem::take(&mut self.unit.pending) {
-            let result = table.resolve(&mut self.unit, &pending);
+        for (index, pending) in std::mem::take(&mut self.unit.pending).iter().enumerate() {
+            let result = table.resolve(&mut self.unit, pending);
             self.complain(source, result);
+            let place = self.unit.object.sections[pending.section].bytes.get(pending.offset..);
+            if pending.site == Site::Branch && place.is_some_and(|bytes| bytes.starts_with(&[0x3f, 0])) {
+                self.padded.insert(index);
+            }
         }
         for (note, contents) in &self.notes {
             self.unit.object.add_note(*note, contents);
@@ -100,6 +108,9 @@ impl SymbolTable {
             let kind = if site == Site::Branch { "undefined label" } else { "Undefined temporary symbol" };
             return fail(origin, format!("{kind} '{}'", lossy(&entry.name)));
         }
+        // Mesa's loader gives these symbols the words of the scratch buffer's resource, not addresses.
+        let is_scratch_word = matches!(&*entry.name, b"SCRATCH_RSRC_DWORD0" | b"SCRATCH_RSRC_DWORD1");
+        let specifier = if is_scratch_word { Some(Specifier::Abs32Lo) } else { specifier };
         let stays_here = site == Site::Branch || entry.binding.is_none_or(|binding| binding == Binding::Local);
         match place_of(symbol) {
             Some((own, place)) if own == section && is_relative && specifier.is_none() && stays_here => {

@@ -33,6 +33,13 @@ pub(super) struct Kernel {
     offset: usize,
 }
 
+/// An `.amd_kernel_code_t` block as it is written: each field's name, its value, and where that is.
+pub(super) struct Header {
+    fields: Vec<(String, Expr, usize)>,
+    section: usize,
+    offset: usize,
+}
+
 /// Calls `read` at each line of `lines` that is not blank. It must leave nothing of the line.
 fn each_line<'t>(
     text: &'t [u8],
@@ -140,6 +147,11 @@ impl Assembler<'_, '_> {
             None => descriptor.set(Field::UserSgprCount, implied),
         }
         require(implied <= Field::UserSgprCount.max(target), kernel.end, "too many user SGPRs enabled")?;
+        if descriptor.is_set(Field::KernargPreloadLength) {
+            // The wave must have the registers that arguments arrive in, used or not.
+            let needed = descriptor.get(Field::NextFreeSgpr).max(descriptor.get(Field::UserSgprCount));
+            descriptor.set(Field::NextFreeSgpr, needed);
+        }
         kernel.check_registers(&descriptor, target)?;
         let bytes = &mut self.unit.object.sections[kernel.section].bytes;
         bytes[kernel.offset..][..Descriptor::SIZE].copy_from_slice(&descriptor.encode(target));
@@ -148,38 +160,56 @@ impl Assembler<'_, '_> {
 
     pub(super) fn kernel_code(&mut self, source: &Source, cursor: &mut Cursor, at: usize) -> Result<()> {
         let lines = block(cursor, &[], &[".end_amd_kernel_code_t"], at)?;
-        let (mut header, wave_size) = (KernelCode::new(&self.options.target), self.options.target.wave_size());
+        let mut header = Header { fields: Vec::new(), section: self.unit.section, offset: self.unit.bytes(at)?.len() };
         each_line(source.text, lines, |cursor| {
             let (at, name) =
                 (cursor.at, lossy(cursor.expect_name("expected value identifier or .end_amd_kernel_code_t")?));
             cursor.expect(b'=', "expected '='")?;
-            let value = self.absolute(cursor)?;
-            let stated_size = match &*name {
-                "enable_wavefront_size32" => {
-                    if value == 0 {
-                        64
-                    } else {
-                        32
-                    }
-                }
-                "wavefront_size" if value == 5 || value == 6 => 1 << value,
+            header.fields.push((name.into_owned(), self.read(cursor, |reader| reader.expression())?, at));
+            Ok(())
+        })?;
+        self.append(&[0; KernelCode::SIZE], at)?;
+        if header.fields.iter().all(|(_, expr, _)| self.unit.evaluate(expr).is_some()) {
+            let complete = self.complete_header(&header)?;
+            self.list(|_| {
+                let mut text = String::new();
+                complete.print(&mut text);
+                text.trim_end().to_owned()
+            });
+        } else {
+            self.list(|unit| {
+                let fields: String = header
+                    .fields
+                    .iter()
+                    .map(|(name, expr, _)| format!("\t\t{name} = {}\n", unit.text_of(expr)))
+                    .collect();
+                format!("\t.amd_kernel_code_t\n{fields}\t.end_amd_kernel_code_t")
+            });
+            header.fields.iter_mut().for_each(|(.., at)| *at = source.origin(*at));
+            self.headers.push(header);
+        }
+        Ok(())
+    }
+
+    /// Checks a header and writes its bytes.
+    pub(super) fn complete_header(&mut self, header: &Header) -> Result<KernelCode> {
+        let (mut complete, wave_size) = (KernelCode::new(&self.options.target), self.options.target.wave_size());
+        for (name, expr, at) in &header.fields {
+            let Some(value) = self.unit.evaluate(expr) else { return fail(*at, "expected absolute expression") };
+            let stated_size = match (name.as_str(), value) {
+                ("enable_wavefront_size32", 0) | ("wavefront_size", 6) => 64,
+                ("enable_wavefront_size32", _) | ("wavefront_size", 5) => 32,
                 _ => wave_size,
             };
             if stated_size != wave_size {
-                return fail(at, format!("{name}={value} requires +WavefrontSize{stated_size}"));
+                return fail(*at, format!("{name}={value} requires +WavefrontSize{stated_size}"));
+            } else if !complete.set(name, value as u64) {
+                return fail(*at, format!("unexpected amd_kernel_code_t field name {name}"));
             }
-            if header.set(&name, value as u64) {
-                Ok(())
-            } else {
-                fail(at, format!("unexpected amd_kernel_code_t field name {name}"))
-            }
-        })?;
-        self.list(|_| {
-            let mut text = String::new();
-            header.print(&mut text);
-            text.trim_end().to_owned()
-        });
-        self.append(&header.bytes().collect::<Vec<_>>(), at)
+        }
+        let place = &mut self.unit.object.sections[header.section].bytes[header.offset..];
+        place.iter_mut().zip(complete.bytes()).for_each(|(place, byte)| *place = byte);
+        Ok(complete)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The assembler: a file of labels, directives and instructions becomes an [`Object`].
 //!
-//! No instruction changes size with the value of a symbol, so one pass gives every label its place. What a forward
+//! No instruction changes size with the value of a symbol, so a pass gives every label its place. What a forward
 //! reference leaves open is filled in, or becomes a relocation, at the end. A bad statement is reported and the next line
 //! is read.
 
@@ -16,6 +16,7 @@ mod metadata;
 mod unit;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 pub(crate) use diagnostic::Source;
@@ -27,10 +28,14 @@ use unit::{Site, Unit};
 use crate::object::{Note, Object, Os};
 use crate::parse::cursor::{Cursor, Result, lossy, require};
 use crate::parse::{ParseError, Parsed, Reader};
-use crate::{FixupKind, Target, encode};
+use crate::{Feature, FixupKind, Target, encode};
 
 /// The code object version of a file that does not name one.
 pub const DEFAULT_VERSION: u8 = 6;
+
+/// How often a text is assembled to pad its branches.
+const MOST_PASSES: u32 = 32;
+const S_NOP: u32 = 0xbf80_0000;
 
 /// How to assemble a file.
 #[derive(Clone, Debug)]
@@ -76,6 +81,37 @@ pub(crate) fn run(
 ) -> Object {
     let text = with_plain_line_ends(text);
     let source = Source::new(&options.name, &text, None);
+    if listing.is_none() && options.target.has(Feature::Offset3fBug) {
+        return with_padded_branches(&source, options, report);
+    }
+    pass(&source, options, listing, &mut BTreeSet::new(), report)
+}
+
+/// Some processors take a branch over exactly 63 dwords wrongly. An `s_nop` after it makes that 64, which may bring
+/// another branch to 63, so the text is assembled until none is left.
+fn with_padded_branches(source: &Source, options: &Options, report: &mut dyn FnMut(Diagnostic)) -> Object {
+    let (mut padded, mut passes) = (BTreeSet::new(), 1);
+    loop {
+        let (known, mut diagnostics) = (padded.len(), Vec::new());
+        let object = pass(source, options, None, &mut padded, &mut |diagnostic| diagnostics.push(diagnostic));
+        if passes == MOST_PASSES && padded.len() > known {
+            diagnostics.push(source.diagnostic(Severity::Error, 0, "branches over 63 dwords remain after 32 passes"));
+        }
+        if padded.len() == known || diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
+            diagnostics.into_iter().for_each(report);
+            return object;
+        }
+        passes += 1;
+    }
+}
+
+fn pass(
+    source: &Source,
+    options: &Options,
+    listing: Option<&mut Listing>,
+    padded: &mut BTreeSet<usize>,
+    report: &mut dyn FnMut(Diagnostic),
+) -> Object {
     let mut assembler = Assembler {
         options,
         unit: Unit::new(options),
@@ -84,13 +120,15 @@ pub(crate) fn run(
         macros: macros::Macros::default(),
         conditions: Vec::new(),
         kernels: Vec::new(),
+        headers: Vec::new(),
         notes: Vec::new(),
+        padded,
         has_dropped_debug_info: false,
         flow: Flow::Go,
     };
     assembler.list_target();
-    assembler.lines(&source, 0..text.len());
-    assembler.finish(&source)
+    assembler.lines(source, 0..source.text.len());
+    assembler.finish(source)
 }
 
 /// `text` with a line feed for each carriage return that ends a line alone.
@@ -119,7 +157,10 @@ struct Assembler<'a, 'o> {
     conditions: Vec<conditions::Condition>,
     /// The descriptors that wait for symbols.
     kernels: Vec<kernel::Kernel>,
+    headers: Vec<kernel::Header>,
     notes: Vec<(Note, Vec<u8>)>,
+    /// The branches that an `s_nop` follows, by their index in [`Unit::pending`].
+    padded: &'a mut BTreeSet<usize>,
     has_dropped_debug_info: bool,
     flow: Flow,
 }
@@ -231,6 +272,9 @@ impl Assembler<'_, '_> {
             listing.assembled(inst, plan, target, &self.unit, start, fixup);
         }
         if let Some(fixup) = fixup {
+            if self.padded.contains(&self.unit.pending.len()) {
+                self.append(&S_NOP.to_le_bytes(), at)?;
+            }
             let expr = self.unit.operands.swap_remove(fixup.expr as usize);
             self.unit.wait_for(
                 expr,
@@ -264,6 +308,7 @@ impl Assembler<'_, '_> {
     fn target_id(&self) -> String {
         let mut parts = self.options.triple.split('-');
         let [arch, vendor, os, environment] = [(); 4].map(|()| parts.next().unwrap_or_default());
+        let vendor = if vendor.is_empty() && !os.is_empty() { "unknown" } else { vendor };
         format!("{arch}-{vendor}-{os}-{environment}-{}", self.options.target.id())
     }
 }

@@ -441,8 +441,12 @@ fn call(function: Function, arguments: &[i64], target: &Target) -> Option<i64> {
             };
             let by_sgprs =
                 if steps.is_empty() { most } else { 10 - steps.iter().filter(|&&step| sgprs > step).count() as i64 };
-            let rounded = (vgprs as u64).checked_next_multiple_of(granule as u64)? as i64;
-            let by_vgprs = if vgprs < granule { most } else { file.checked_div(rounded)?.max(1).min(most) };
+            let by_vgprs = match vgprs {
+                _ if vgprs == 0 || vgprs < granule => most,
+                _ => {
+                    file.checked_div((vgprs as u64).checked_next_multiple_of(granule as u64)? as i64)?.max(1).min(most)
+                }
+            };
             Some(limit.min(if sgprs == 0 { limit } else { by_sgprs }).min(if vgprs == 0 { limit } else { by_vgprs }))
         }
         _ => None,

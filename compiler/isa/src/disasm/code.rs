@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::{Contents, Printer, print_line};
 use crate::constant::literal_value;
 use crate::parse::expr::SPECIFIERS;
-use crate::{FixupKind, Inst, Operand, ValueType, decode, encode, parse_with, print_with};
+use crate::{Feature, FixupKind, Inst, Operand, ValueType, decode, encode, parse_with, print_with};
 
 /// Stands in a literal while it is decoded, to tell it from the inline constants.
 const MARKER: u32 = 0x7654_3210;
@@ -55,7 +55,10 @@ impl Printer<'_> {
 
     fn branch_target(&self, item: &Item) -> Option<u64> {
         let inst = item.inst.as_ref()?;
-        item.range.end.checked_add_signed(4 * i64::from(inst.operands[self.branch_operand(inst)?].imm()? as i16))
+        let distance = inst.operands[self.branch_operand(inst)?].imm()? as i16;
+        // With a label, the assembler would mend this branch.
+        let is_faulty = distance == 0x3f && self.object.target.has(Feature::Offset3fBug);
+        item.range.end.checked_add_signed(4 * i64::from(distance)).filter(|_| !is_faulty)
     }
 
     fn item(&mut self, item: &Item, label: Option<String>, contents: &mut Contents) {

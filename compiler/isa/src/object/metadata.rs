@@ -138,7 +138,8 @@ impl Value {
 /// Prints text so that it reads back as the same text, and not as a number, a truth value or more YAML.
 fn print_string(text: &str, out: &mut String) {
     const KEYWORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
-    let is_number = text.starts_with(|c: char| c.is_ascii_digit()) || text.parse::<f64>().is_ok();
+    let is_number =
+        matches!(text.as_bytes(), [b'0', b'x' | b'X' | b'b' | b'B' | b'o', ..]) || text.parse::<f64>().is_ok();
     if is_number || text.is_empty() || KEYWORDS.iter().any(|word| word.eq_ignore_ascii_case(text)) {
         out.push_str("!str ");
     }

@@ -198,7 +198,12 @@ const RELOCATIONS: [(RelocationKind, &str, usize); 14] = [
 
 impl RelocationKind {
     pub(crate) fn from_name(name: &str) -> Option<RelocationKind> {
-        let name = name.strip_prefix("R_AMDGPU_")?;
+        let name = match name {
+            "BFD_RELOC_NONE" => "NONE",
+            "BFD_RELOC_32" => "ABS32",
+            "BFD_RELOC_64" => "ABS64",
+            _ => name.strip_prefix("R_AMDGPU_")?,
+        };
         RELOCATIONS.iter().find(|row| row.1 == name).map(|row| row.0)
     }
 

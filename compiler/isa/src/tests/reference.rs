@@ -78,7 +78,8 @@ fn is_mishandled(inst: &Inst, target: &Target) -> bool {
     // It takes lane selectors for inline constants.
     (128..256).contains(&mods.dpp_ctrl)
         // It drops these bits.
-        || mods.sext != 0 && (inst.form != Form::Sdwa || inst.opcode == Opcode::V_PK_FMAC_F16)
+        || mods.sext != 0 && inst.form != Form::Sdwa
+        || mods.neg | mods.abs != 0 && (inst.opcode, inst.form) == (Opcode::V_PK_FMAC_F16, Form::Sdwa)
         || info.is(Traits::ATOMIC) && mods.flags.contains(Flags::DLC) && target.generation() == Generation::Gfx10
         || is_float_atomic && mods.flags.contains(Flags::SCC) && !target.has(Feature::Gfx940Insts)
         || mods.op_sel != 0 && info.format == Format::Vopc && inst.operands.iter().rev().take(2).any(|operand| !matches!(operand, Operand::Half(..)))
