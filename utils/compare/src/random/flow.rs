@@ -29,6 +29,7 @@ impl Generator<'_> {
     pub fn control_flow(&mut self, budget: usize) -> bool {
         let may_loop = self.loop_depth < DEEPEST_LOOP;
         match self.rng.u8(..10) {
+            0 if self.has(Features::BRANCHES) && self.rng.bool() => self.define_on_one_path(budget),
             0..=2 if self.has(Features::BRANCHES) => self.branch(budget),
             3..=5 if self.has(Features::LOOPS) && may_loop => self.cycle(budget, false),
             6 if self.has(Features::IRREDUCIBLE) && may_loop => self.cycle(budget, true),
@@ -109,6 +110,29 @@ impl Generator<'_> {
         }
         self.statements(rest.max(1));
         self.jump_to(join);
+        self.close_label();
+    }
+
+    /// A value that is poison unless a condition holds, and is used further on only where it does.
+    fn define_on_one_path(&mut self, budget: usize) {
+        let (condition, from) = (self.decision(), self.code.block);
+        let (arm, join, variable) =
+            (self.code.new_block(), self.code.new_block(), self.rng.usize(..self.variables.len()));
+        self.code.branch(condition, arm, join);
+        (self.code.block, self.wants_uniform) = (arm, self.rng.bool());
+        let ty = self.variables[variable].ty;
+        let (value, poison) = (self.expression(ty, 2), self.code.known(ty, &vec![0; ty.lanes], "poison".to_owned()));
+        self.code.jump(join);
+        let phi = self.code.new_value(ty);
+        self.code.function.blocks[join].phis.push(phi);
+        self.code.function.blocks[join].incoming.extend([(from, vec![poison]), (arm, vec![value])]);
+        self.code.block = join;
+        self.statements(budget);
+        let after = self.open_label();
+        let lacks_value = self.code.binary_with("xor", condition, 1);
+        self.branch_to(lacks_value, after);
+        self.assign(variable, phi);
+        self.jump_to(after);
         self.close_label();
     }
 
