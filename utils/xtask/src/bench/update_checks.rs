@@ -31,7 +31,7 @@ pub fn run(bench: &Bench) -> Result<()> {
 fn with_canned_output(bench: &Bench, tool: &str, files: usize, functions: usize) -> Result<f64> {
     let label = format!("{tool}, {files} x {functions} functions");
     let program = stand_in(bench, tool, functions)?;
-    let test = format!("; RUN: {tool} < %s | FileCheck %s\n{}", module(functions));
+    let test = format!("; RUN: {tool} -mtriple=x86_64 < %s | FileCheck %s\n{}", module(functions));
     let (ours, theirs) = calls(bench, tool, &program, &test, files)?;
     let theirs = theirs.filter(|_| functions <= MOST_FUNCTIONS_FOR_SCRIPTS);
     Ok(bench.race(&format!("update-checks: {label}"), 3, &ours, theirs.as_ref())?.time.as_secs_f64())
