@@ -71,7 +71,7 @@ struct Encoder<'a> {
     word: u128,
     literal: Option<u32>,
     /// The image addresses that follow the instruction.
-    addresses: SmallVec<[u8; 16]>,
+    addresses: SmallVec<u8, 16>,
     fixup: Option<(FixupKind, u32)>,
 }
 

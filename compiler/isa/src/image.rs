@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::layout::Control;
 use crate::plan::{MOST_ADDRESSES, Plan};
@@ -22,7 +22,7 @@ pub(crate) const DIMENSIONS: [(&str, u8, u8); 8] = [
 pub(crate) const FIRST_MSAA_DIMENSION: u8 = 6;
 
 /// The sizes of the address operands.
-pub(crate) type AddressSizes = SmallVec<[u8; MOST_ADDRESSES]>;
+pub(crate) type AddressSizes = SmallVec<u8, MOST_ADDRESSES>;
 
 pub(crate) fn data_size(plan: &Plan, mods: &Modifiers, target: &Target) -> u8 {
     if plan.info.is(Traits::RAY) {
@@ -73,10 +73,10 @@ fn address_dwords(plan: &Plan, mods: &Modifiers) -> u8 {
 fn ray_parts(opcode: Opcode, mods: &Modifiers) -> AddressSizes {
     let node = if opcode == Opcode::IMAGE_BVH_INTERSECT_RAY { 1 } else { 2 };
     match opcode {
-        Opcode::IMAGE_BVH_DUAL_INTERSECT_RAY => smallvec![node, 2, 3, 3, 2],
-        Opcode::IMAGE_BVH8_INTERSECT_RAY => smallvec![node, 2, 3, 3, 1],
-        _ if mods.flags.contains(Flags::A16) => smallvec![node, 1, 3, 3],
-        _ => smallvec![node, 1, 3, 3, 3],
+        Opcode::IMAGE_BVH_DUAL_INTERSECT_RAY => SmallVec::from([node, 2, 3, 3, 2]),
+        Opcode::IMAGE_BVH8_INTERSECT_RAY => SmallVec::from([node, 2, 3, 3, 1]),
+        _ if mods.flags.contains(Flags::A16) => SmallVec::from([node, 1, 3, 3]),
+        _ => SmallVec::from([node, 1, 3, 3, 3]),
     }
 }
 
@@ -98,7 +98,7 @@ pub(crate) fn address_sizes(
         false => address_dwords(plan, mods),
     };
     let room = match target.generation() {
-        _ if !is_scattered => return smallvec![if dwords > 12 { 16 } else { dwords }],
+        _ if !is_scattered => return SmallVec::from([if dwords > 12 { 16 } else { dwords }]),
         Generation::Gfx10 => MOST_ADDRESSES as u8,
         Generation::Gfx11 => 5,
         _ => 1 + more.width() as u8 / 8,

@@ -7,7 +7,7 @@ use crate::plan::Plan;
 use crate::{Format, Opcode, OperandInfo, Reg, Target, Traits, dual};
 
 /// The operands of an instruction, stored inline.
-pub type Operands = SmallVec<[Operand; 6]>;
+pub type Operands = SmallVec<Operand, 6>;
 
 /// An instruction: what [`parse`](crate::parse()) and [`decode`](crate::decode()) make and what
 /// [`print`](crate::print()) and [`encode`](crate::encode()) take.
@@ -194,7 +194,7 @@ impl Inst {
         let info = opcode.info();
         let op_sel_hi = if info.is(Traits::PACKED) { (1 << info.source_count()) - 1 } else { 0 };
         let mods = Modifiers { op_sel_hi, format: (info.format == Format::Mtbuf).into(), ..Modifiers::default() };
-        Inst { opcode, form: Form::Plain, operands: Operands::from_slice(operands), mods }
+        Inst { opcode, form: Form::Plain, operands: Operands::from(operands), mods }
     }
 
     /// This instruction in another form, with every row and bank enabled for DPP and whole dwords selected for SDWA.
@@ -219,12 +219,12 @@ impl Inst {
     /// A description of each operand, with the sizes and kinds that this form, these modifiers and this target give it.
     /// The data and addresses of an image instruction, whose sizes vary, have the size 0. Empty if the target lacks the
     /// opcode or the form.
-    pub fn operand_infos(&self, target: &Target) -> SmallVec<[OperandInfo; 8]> {
+    pub fn operand_infos(&self, target: &Target) -> SmallVec<OperandInfo, 8> {
         if let Form::Dual(second) = self.form {
             let plans = dual::plans(self.opcode, second, target);
             return plans.iter().flatten().flat_map(|plan| plan.slots().iter().copied()).collect();
         }
-        Plan::of(self, target).map_or_else(SmallVec::new, |plan| SmallVec::from_slice(plan.slots()))
+        Plan::of(self, target).map_or_else(SmallVec::new, |plan| SmallVec::from(plan.slots()))
     }
 
     /// Whether this is an atomic that returns the old value because of its `glc`, `sc0` or `th`.

@@ -19,7 +19,7 @@ pub struct Loops<B> {
 struct Node<B> {
     /// The position in reverse postorder; `u32::MAX` if unreachable.
     rank: u32,
-    preds: SmallVec<[B; 2]>,
+    preds: SmallVec<B, 2>,
     /// The innermost loop around the block, leaving aside the one that it heads.
     enclosing: Option<B>,
     is_header: bool,
@@ -90,7 +90,7 @@ impl<B: EntityRef> Loops<B> {
 
     /// `outermost` is a union-find forest that leads from a block to the outermost header found for it so far.
     fn collect_body(&mut self, header: B, outermost: &mut [B]) {
-        let mut pending: SmallVec<[B; 8]> = self.latches(header).collect();
+        let mut pending: SmallVec<B, 8> = self.latches(header).collect();
         self.nodes[header.index()].is_header = !pending.is_empty();
         while let Some(mut block) = pending.pop() {
             while outermost[block.index()] != block {

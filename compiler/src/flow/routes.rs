@@ -5,7 +5,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::ir::{Args, Block, Function, Inst, IntPredicate, Op, Type, Value};
 
@@ -15,7 +15,7 @@ pub struct Edge {
     /// The position among the successors of `from`.
     pub index: usize,
     /// Empty if no lane needs to arrive anywhere.
-    pub goals: SmallVec<[Goal; 1]>,
+    pub goals: SmallVec<Goal, 1>,
     /// Says which goal is a lane's, if there are several.
     pub route: Option<Route>,
 }
@@ -71,7 +71,7 @@ impl<'a> Router<'a> {
         let edge = |(position, &from): (usize, &Block)| {
             let index = function[from].succs.iter().position(|&succ| succ == block).expect("the edge exists");
             let inputs = phis.iter().map(|&phi| function[phi].args[position]).collect();
-            Edge { from, index, goals: smallvec![Goal { block, inputs }], route: None }
+            Edge { from, index, goals: SmallVec::from([Goal { block, inputs }]), route: None }
         };
         let edges = function[block].preds.iter().enumerate().map(edge).collect();
         function[block].preds.clear();

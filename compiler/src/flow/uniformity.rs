@@ -103,9 +103,9 @@ struct Control<'a> {
     nest: Nest<'a>,
     homes: Vec<Option<Block>>,
     /// The targets of the edges that leave a block's subtree.
-    frontiers: SecondaryMap<Block, SmallVec<[Block; 2]>>,
+    frontiers: SecondaryMap<Block, SmallVec<Block, 2>>,
     /// For each header, the target of each edge that leaves its loop.
-    exits: SecondaryMap<Block, SmallVec<[Block; 2]>>,
+    exits: SecondaryMap<Block, SmallVec<Block, 2>>,
     joins: EntitySet<Block>,
     divergent_loops: EntitySet<Block>,
 }

@@ -125,7 +125,7 @@ impl Builder<'_> {
     /// The first active lane's value of `reg`. Narrows `same` to the lanes that have that value.
     fn first_lane(&mut self, reg: Reg, same: &mut Option<Reg>) -> Reg {
         let (target, mask) = (self.target, Class::lane_mask(self.target));
-        let mut dwords: SmallVec<[Reg; 8]> = SmallVec::new();
+        let mut dwords: SmallVec<Reg, 8> = SmallVec::new();
         for at in (0..reg.size()).step_by(2) {
             let part = reg.slice(at, (reg.size() - at).min(2));
             for lane in 0..part.size() {
@@ -149,7 +149,7 @@ impl Builder<'_> {
         }
         self.define(Class::scalar(dwords.len() as u8), |dst| {
             let mut tuple = Inst::new(Pseudo::Tuple, &[dst]);
-            tuple.operands.extend(dwords.iter().map(|&dword| dword.into()));
+            tuple.operands.extend(dwords.iter().map(|&dword| Operand::from(dword)));
             tuple
         })
     }

@@ -78,7 +78,7 @@ impl<'a> Code<'a> {
 
     fn emit(&mut self, opcode: Opcode, dst: Reg, srcs: &[Operand]) -> &mut Inst {
         let mut inst = Inst::new(opcode, &[Operand::def(dst)]);
-        inst.operands.extend_from_slice(srcs);
+        inst.operands.extend(srcs);
         self.insts.push_mut(inst)
     }
 

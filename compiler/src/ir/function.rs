@@ -27,7 +27,7 @@ entity_impl!(Block, "bb");
 const MAX_SIZE: usize = 1 << 21;
 
 /// The operands of an instruction.
-pub type Args = SmallVec<[Value; 4]>;
+pub type Args = SmallVec<Value, 4>;
 
 /// The definition of a value.
 #[derive(Clone, Debug)]
@@ -56,7 +56,7 @@ pub fn short_list(values: impl ExactSizeIterator<Item = Value>) -> Args {
         return values.collect();
     }
     buffer.iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
-    Args::from_buf_and_len(buffer, length)
+    Args::inline_with_length(buffer, length)
 }
 
 impl Inst {
@@ -83,9 +83,9 @@ pub struct BlockData {
     /// Phis first, a terminator last.
     pub insts: Vec<Value>,
     /// Each predecessor once. The operands of the block's phis are in this order.
-    pub preds: SmallVec<[Block; 4]>,
+    pub preds: SmallVec<Block, 4>,
     /// The targets of the terminator. Only a `Switch` repeats one.
-    pub succs: SmallVec<[Block; 4]>,
+    pub succs: SmallVec<Block, 4>,
 }
 
 /// A function with a body. Index it with a [`Value`] or a [`Block`].

@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use isa::{Generation, Opcode, Reg, Target};
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 use super::facts::Facts;
 use super::sets::Scalars;
@@ -77,7 +77,7 @@ fn replace(function: &mut Function, block: Block, at: usize, next: Option<Block>
     });
     let data = &mut function.blocks[block];
     (data.insts[at].op, data.insts[at].operands[0]) = (opposite.into(), Operand::Block(rest));
-    data.successors = smallvec![jump, rest];
+    data.successors = SmallVec::from([jump, rest]);
 }
 
 fn jump(function: &Function, to: Block, live: Scalars, is_backward: bool, target: &Target) -> Result<BlockData> {
@@ -111,7 +111,7 @@ fn jump(function: &Function, to: Block, live: Scalars, is_backward: bool, target
         glued(Opcode::S_ADDC_U32, &[Operand::def(high), high.into(), Operand::Imm(-i64::from(is_backward))]),
         Inst::new(Opcode::S_SETPC_B64, &[pair.into()]),
     ]);
-    Ok(BlockData { insts, successors: smallvec![to], ..BlockData::default() })
+    Ok(BlockData { insts, successors: SmallVec::from([to]), ..BlockData::default() })
 }
 
 /// The scalar registers that may be read after the start of each block. `scc` never is.

@@ -109,7 +109,7 @@ pub fn run(function: &mut Function, target: &Target) {
 fn join(first: &mut Inst, second: &Inst, second_opcode: Opcode) {
     let all = first.operands.iter().chain(&second.operands).copied();
     let is_implicit = |operand: &Operand| operand.flags().contains(RegFlags::IMPLICIT);
-    let operands: SmallVec<_> =
+    let operands: SmallVec<_, _> =
         all.clone().filter(|operand| !is_implicit(operand)).chain(all.filter(is_implicit)).collect();
     (first.operands, first.form) = (operands, Form::Dual(second_opcode));
 }

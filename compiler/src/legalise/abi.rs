@@ -23,7 +23,7 @@ pub fn register_count(target: &Target, ty: Type) -> u32 {
     parts(target, ty).iter().map(|part| part.register.dwords()).sum()
 }
 
-fn parts(target: &Target, ty: Type) -> SmallVec<[Part; 4]> {
+fn parts(target: &Target, ty: Type) -> SmallVec<Part, 4> {
     let (element, has_16_bits) = (ty.element(), target.generation() >= Generation::Gfx8);
     let part = |offset, ty: Type| {
         let register = match ty {
@@ -87,7 +87,7 @@ fn receive<'a>(b: &'a Builder<'a>, ty: Type, registers: &mut impl Iterator<Item 
         Type::F16 => (part.offset, register.to_float(part.ty)),
         _ => (part.offset, register.cast(part.ty)),
     };
-    let mut pieces: SmallVec<[_; 4]> = parts(b.cx.target, ty).into_iter().zip(registers).map(piece).collect();
+    let mut pieces: SmallVec<_, 4> = parts(b.cx.target, ty).into_iter().zip(registers).map(piece).collect();
     pieces.sort_by_key(|&(offset, _)| offset);
     b.join(&pieces.into_iter().map(|(_, piece)| piece).collect::<Nodes<'a>>(), ty)
 }

@@ -1,7 +1,7 @@
 //! Atomics that the target has no instruction for, or whose instruction would not work on all memory.
 
 use isa::{Feature, Generation};
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 use super::pointer;
 use crate::ir::IntPredicate::{Eq, Uge, Ugt};
@@ -33,10 +33,10 @@ pub fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
         // The hardware drops a 64-bit flat atomic whose address is private.
         (_, AddressSpace::FLAT) if ty.bits() == 64 && !access.flags.contains(AccessFlags::NOT_PRIVATE) => {
             access.flags |= AccessFlags::NOT_PRIVATE;
-            let private = || smallvec![with(pointer::segment_offset(address, AddressSpace::PRIVATE), access)];
+            let private = || SmallVec::from([with(pointer::segment_offset(address, AddressSpace::PRIVATE), access)]);
             let names = ["atomicrmw.private", "atomicrmw.global", "atomicrmw.end"];
             b.if_else(pointer::is_in(address, AddressSpace::PRIVATE), names, private, || {
-                smallvec![with(address, access)]
+                SmallVec::from([with(address, access)])
             })[0]
         }
         (Op::CmpXchg(_), _) if ty.bits() < 32 => narrow_exchange(address, access, args[1], args[2]),
@@ -182,7 +182,7 @@ fn exchange_loop<'a>(
     }
     let found = b.repeat(["atomicrmw.start", "atomicrmw.end"], &[guess(address, access, bits)], |expected| {
         let found = b.emit(Op::CmpXchg(access), bits, &[address, expected[0], update(expected[0].cast(ty)).as_int()]);
-        (smallvec![found], found.icmp(Eq, expected[0]))
+        (SmallVec::from([found]), found.icmp(Eq, expected[0]))
     });
     found[0].cast(ty)
 }
@@ -246,7 +246,7 @@ fn narrow_exchange<'a>(address: Node<'a>, access: Access, expected: Node<'a>, ne
     let found = b.repeat(names, &[guess(field.address, field.access, Type::I32)], |last| {
         let rest = last[0] & others;
         let found = b.emit(Op::CmpXchg(field.access), Type::I32, &[field.address, rest | expected, rest | new]);
-        (smallvec![found], (found & others).icmp(Eq, rest))
+        (SmallVec::from([found]), (found & others).icmp(Eq, rest))
     });
     field.read(found[0])
 }

@@ -4,7 +4,7 @@
 //! Multiplication"). Otherwise a floating-point reciprocal is refined by Newton's method in integers (Rodeheffer,
 //! "Software Integer Division"). A quotient and a remainder of the same operands share their instructions.
 
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 use super::wide::MAX_BITS;
 use crate::ir::IntPredicate::*;
@@ -148,7 +148,7 @@ fn bit_by_bit<'a>(x: Node<'a>, y: Node<'a>) -> [Node<'a>; 2] {
         let (quotient, remainder, left) = (state[0], state[1], state[2] - 1);
         let doubled = remainder << 1 | (top(quotient) >> 31).zext(ty);
         let fits = doubled.icmp(Uge, y) | top(remainder).icmp(Slt, 0);
-        (smallvec![quotient << 1 | fits.zext(ty), doubled - fits.select(y, 0), left], left.icmp(Eq, 0))
+        (SmallVec::from([quotient << 1 | fits.zext(ty), doubled - fits.select(y, 0), left]), left.icmp(Eq, 0))
     });
     [results[0], results[1]]
 }

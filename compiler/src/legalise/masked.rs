@@ -1,6 +1,6 @@
 //! Loads and stores of the lanes of a vector that a mask picks. Neighbours with one condition share a branch.
 
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 use crate::ir::{Access, Op, Type};
 use crate::opt::{Expr, Node, Nodes};
@@ -24,7 +24,7 @@ pub fn lower<'a>(expr: Expr<'a, '_>, access: Access) -> Node<'a> {
             b.emit(Op::Store(access), Type::VOID, &[address, part]);
             Nodes::new()
         };
-        let otherwise = if loads { part.parts() } else { smallvec![] };
+        let otherwise = if loads { part.parts() } else { SmallVec::new() };
         results.extend(b.only_if(run[0], ["masked.access", "masked.end"], perform, otherwise));
         lane += run.len() as u32;
     }

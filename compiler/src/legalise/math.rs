@@ -6,7 +6,7 @@
 use std::f64::consts::{FRAC_1_PI, LN_2, LOG2_10, LOG2_E, LOG10_2};
 
 use isa::{Feature, Generation};
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 use super::float::{copy_sign, has_class, quick_multiply_add};
 use crate::ir::FloatPredicate::{Ogt, Ole, Olt};
@@ -165,7 +165,7 @@ pub fn remainder<'a>(x: Node<'a>, y: Node<'a>) -> Node<'a> {
         let step = state[1].umin(bits);
         let (scaled, left) = (state[0].ldexp(step), state[1] - step);
         let quotient = (scaled * inverse).unary(Op::RoundEven);
-        (smallvec![(-quotient).fma(divisor, scaled), left], left.icmp(IntPredicate::Eq, 0))
+        (SmallVec::from([(-quotient).fma(divisor, scaled), left]), left.icmp(IntPredicate::Eq, 0))
     })[0];
     let magnitude = rest.fcmp(Olt, 0.0).select(rest + divisor, rest).ldexp(down);
     x.fabs().fcmp(Olt, y.fabs()).select(x, copy_sign(magnitude, x))

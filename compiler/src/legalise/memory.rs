@@ -83,7 +83,7 @@ fn in_pieces<'a>(
     size_at: impl Fn(u32) -> u32,
     access: impl Fn(u32, Option<Node<'a>>, Type) -> Node<'a>,
 ) -> Node<'a> {
-    let (mut pieces, mut offset) = (SmallVec::<[_; 8]>::new(), 0);
+    let (mut pieces, mut offset) = (SmallVec::<_, 8>::new(), 0);
     while offset < ty.bytes() {
         let piece = piece_type(ty, offset, size_at(offset));
         pieces.push((offset, piece));

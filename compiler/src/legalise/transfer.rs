@@ -1,6 +1,6 @@
 //! `memcpy`, `memmove` and `memset`: straight-line code for a short constant length, otherwise loops.
 
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 use crate::ir::IntPredicate::{Ne, Uge, Ult};
 use crate::ir::{Access, AddressSpace, Op, Type};
@@ -66,7 +66,7 @@ impl<'a> Transfer<'a> {
             let ty = if size % 4 == 0 { Type::I32.repeated(size / 4) } else { Type::int(8 * size) };
             if self.source.0.ty() == Type::I8 {
                 let dword = self.source.0.zext(Type::I32) * 0x0101_0101;
-                return b.join(&Nodes::from_elem(dword, 4), Type::V4I32).cast(ty);
+                return b.join(&std::iter::repeat_n(dword, 4).collect::<Nodes<'_>>(), Type::V4I32).cast(ty);
             }
             let (address, access) = at(self.source, offset);
             b.emit(Op::Load(access), ty, &[address])
@@ -99,7 +99,7 @@ impl<'a> Transfer<'a> {
             b.repeat(["transfer.loop", "transfer.next"], &[if backwards { end } else { start }], |position| {
                 let next = if backwards { position[0] - step } else { position[0] + step };
                 self.straight(if backwards { next } else { position[0] }, step, CHUNK);
-                (smallvec![next], if backwards { start.icmp(Uge, next) } else { next.icmp(Uge, end) })
+                (SmallVec::from([next]), if backwards { start.icmp(Uge, next) } else { next.icmp(Uge, end) })
             });
             Nodes::new()
         };

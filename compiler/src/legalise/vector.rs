@@ -154,7 +154,10 @@ fn insert<'a>(vector: Node<'a>, element: Node<'a>, index: Node<'a>) -> Node<'a> 
         }
     } else if let Some(position) = bit_position(ty, index) {
         let mask = position.like(ty.element().mask()) << position;
-        let repeated = b.join(&Nodes::from_elem(element, ty.lanes() as usize), ty).as_int().low(mask.ty());
+        let repeated = b
+            .join(&std::iter::repeat_n(element, ty.lanes() as usize).collect::<Nodes<'_>>(), ty)
+            .as_int()
+            .low(mask.ty());
         return (mask & repeated | !mask & vector.as_int().low(mask.ty())).cast(ty);
     }
     let lane = |lane| index.icmp(IntPredicate::Eq, lane).select(element, vector.lane(lane));

@@ -66,7 +66,7 @@ fn carry_chain<'a>(op: Op, xs: &[Node<'a>], ys: &[Node<'a>]) -> Nodes<'a> {
 /// The low `count` dwords of a product, by long multiplication.
 fn product<'a>(x: Node<'a>, y: Node<'a>, count: usize) -> Nodes<'a> {
     let (xs, ys, zero) = (x.pieces(Type::I32), y.pieces(Type::I32), x.b.i32(0));
-    let mut total = Nodes::from_elem(zero, count);
+    let mut total = std::iter::repeat_n(zero, count).collect::<Nodes<'_>>();
     for (row, &factor) in ys.iter().enumerate().filter(|(_, factor)| **factor != zero) {
         let mut carry = zero;
         for (column, &digit) in (row..count).zip(&xs) {

@@ -18,7 +18,7 @@ pub struct BlockData {
     /// The name of the IR block that it came from, if that had one.
     pub name: Option<Box<str>>,
     pub insts: Vec<Inst>,
-    pub successors: SmallVec<[Block; 2]>,
+    pub successors: SmallVec<Block, 2>,
     /// If not 0, the block starts at a multiple of this many bytes.
     pub align: u32,
 }

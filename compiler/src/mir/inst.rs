@@ -179,7 +179,7 @@ pub struct Inst {
     pub op: Op,
     pub form: Form,
     pub flags: InstFlags,
-    pub operands: SmallVec<[Operand; 5]>,
+    pub operands: SmallVec<Operand, 5>,
     pub mods: Modifiers,
     pub access: PackedOption<AccessId>,
 }
@@ -190,7 +190,7 @@ impl Inst {
             op: op.into(),
             form: Form::default(),
             flags: InstFlags::empty(),
-            operands: SmallVec::from_slice(operands),
+            operands: SmallVec::from(operands),
             mods: Modifiers::default(),
             access: None.into(),
         }

@@ -130,7 +130,8 @@ fn narrowed_load<'a>(expr: Expr<'a, '_>, access: Access, wanted: u64) -> Option<
     }
     let piece = if size < 32 { Type::int(size) } else { Type::I32.repeated(size / 32) };
     let loaded = b.emit(Op::Load(access.at_offset((start / 8).into())), piece, &[args[0].offset((start / 8).into())]);
-    let mut parts = Nodes::from_elem(b.undef(piece.element()), (ty.bits() / piece.element_bits()) as usize);
+    let mut parts = std::iter::repeat_n(b.undef(piece.element()), (ty.bits() / piece.element_bits()) as usize)
+        .collect::<Nodes<'_>>();
     parts[(start / piece.element_bits()) as usize..][..piece.lanes() as usize]
         .copy_from_slice(&loaded.pieces(piece.element()));
     Some(if size < 32 && start % 32 == 0 && ty == Type::I32 { loaded.low(ty) } else { b.join(&parts, ty) })

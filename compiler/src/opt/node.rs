@@ -21,7 +21,7 @@ pub struct Node<'a> {
 }
 
 /// A few values.
-pub type Nodes<'a> = SmallVec<[Node<'a>; 4]>;
+pub type Nodes<'a> = SmallVec<Node<'a>, 4>;
 
 impl PartialEq for Node<'_> {
     fn eq(&self, other: &Self) -> bool {

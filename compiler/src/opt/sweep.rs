@@ -17,10 +17,12 @@ use crate::Result;
 use crate::flow::Uniformity;
 use crate::ir::{Args, Block, Dominators, Effects, Flags, Function, Inst, Op, Param, Value};
 
+type Parameters = for<'a> fn(&'a Builder<'a>, &[(Param, bool)]) -> Vec<Node<'a>>;
+
 /// What a sweep does besides folding.
 pub struct Lowering {
     /// Adds the function's parameters, given the old ones and whether each is read, and gives their values.
-    pub parameters: for<'a> fn(&'a Builder<'a>, &[(Param, bool)]) -> Vec<Node<'a>>,
+    pub parameters: Parameters,
     /// Replaces an instruction, or gives `None` to keep it.
     pub instruction: for<'a> fn(Expr<'a, '_>) -> Option<Node<'a>>,
     /// Replaces a symbol's address, or gives it back.
@@ -99,7 +101,7 @@ fn is_never_settled(op: Op) -> bool {
 /// One register-sized part of a phi.
 struct PhiPart {
     /// The operand from each predecessor that has been copied.
-    incoming: SmallVec<[Option<Value>; 2]>,
+    incoming: SmallVec<Option<Value>, 2>,
     /// The new phi, if it was made before all its operands.
     open: Option<Value>,
 }
@@ -267,7 +269,8 @@ impl<'a> Walk<'a> {
             };
             let parts = self.operand(incoming).parts();
             let start = *self.phis[phi].get_or_insert_with(|| {
-                let empty = || PhiPart { incoming: SmallVec::from_elem(None, count), open: None };
+                let empty =
+                    || PhiPart { incoming: std::iter::repeat_n(None, count).collect::<SmallVec<_, _>>(), open: None };
                 self.phi_parts.extend(parts.iter().map(|_| empty()));
                 (self.phi_parts.len() - parts.len()) as u32
             });

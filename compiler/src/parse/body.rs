@@ -47,7 +47,7 @@ pub struct Body<'a> {
     replacements: SecondaryMap<Value, PackedOption<Value>>,
     blocks: FxHashMap<Name<'a>, (Block, Token<'a>)>,
     /// Each phi, its block, and the blocks that its operands come from.
-    phis: Vec<(Value, Block, SmallVec<[Block; 4]>)>,
+    phis: Vec<(Value, Block, SmallVec<Block, 4>)>,
     /// The number of the next value or block that has no name.
     next_number: u64,
     /// The instructions of the current block.
@@ -120,7 +120,7 @@ impl<'a> Parser<'a> {
             let token = self.advance();
             return self.check_type(token, value, ty);
         }
-        Ok(self.local_values(&Leaves::from_slice(&[(ty, 0)]))?[0])
+        Ok(self.local_values(&Leaves::from([(ty, 0)]))?[0])
     }
 
     pub(super) fn local_values(&mut self, leaves: &Leaves) -> Result<Args> {
@@ -276,7 +276,7 @@ impl<'a> Parser<'a> {
 
     pub(super) fn switch(&mut self) -> Result<()> {
         let token = self.token;
-        let mut args = Args::from_slice(&[self.typed_value()?]);
+        let mut args = Args::from([self.typed_value()?]);
         let ty = self.function.ty(args[0]);
         if !ty.is_int() || ty.is_vector() {
             return Err(self.error(token, "a switch needs an integer"));

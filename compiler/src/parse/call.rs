@@ -42,7 +42,7 @@ impl Parser<'_> {
         let ty = self.function.result_type(types);
         let value = self.emit(op, ty, args);
         if types.len() == 1 {
-            return Args::from_slice(&[value]);
+            return Args::from([value]);
         }
         (0..).zip(types).map(|(index, &ty)| self.emit(Op::ExtractValue(index), ty, &[value])).collect()
     }

@@ -70,7 +70,7 @@ impl Parser<'_> {
         let is_whole = self.compare(Op::FCmp(FloatPredicate::Oeq), x, whole);
         let difference = self.emit(Op::FSub, ty, &[x, whole]);
         let magnitude = self.emit(Op::Select, ty, &[is_whole, zero, difference]);
-        Args::from_slice(&[self.emit(Op::CopySign, ty, &[magnitude, x]), whole])
+        Args::from([self.emit(Op::CopySign, ty, &[magnitude, x]), whole])
     }
 
     fn permutation(&mut self, name: &str, site: &Site<'_>, ty: Type) -> Result<Value> {

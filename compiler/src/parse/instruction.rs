@@ -261,7 +261,7 @@ impl<'a> Parser<'a> {
         let lanes = match op {
             Op::BuildVector => self.function[mask].args.clone(),
             Op::Undef if self.function[mask].line == 0 => {
-                Args::from_elem(self.function.make_undef(Type::I32), ty.lanes() as usize)
+                std::iter::repeat_n(self.function.make_undef(Type::I32), ty.lanes() as usize).collect::<Args>()
             }
             _ => Args::new(),
         };
@@ -332,7 +332,7 @@ impl<'a> Parser<'a> {
     fn extract_value(&mut self) -> Result<Args> {
         let ty = self.any_type()?;
         let values = self.values(ty)?;
-        Ok(Args::from_slice(&values[self.leaf_range(ty)?]))
+        Ok(Args::from(&values[self.leaf_range(ty)?]))
     }
 
     fn insert_value(&mut self) -> Result<Args> {

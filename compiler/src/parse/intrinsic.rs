@@ -15,7 +15,7 @@ use crate::ir::{
 /// A call being read.
 pub(super) struct Site<'a> {
     pub token: Token<'a>,
-    pub results: SmallVec<[Type; 2]>,
+    pub results: SmallVec<Type, 2>,
     pub params: Vec<Param>,
     pub args: Args,
     pub flags: Flags,
@@ -148,7 +148,7 @@ impl<'a> Parser<'a> {
     pub(super) fn intrinsic_call(&mut self, ty: Ty, flags: Flags) -> Result<Args> {
         let token = self.advance();
         let full_name = str::from_utf8(&token.text["llvm.".len()..]).unwrap_or_default();
-        let results: SmallVec<_> = self.leaves(ty)?.iter().map(|leaf| leaf.0).collect();
+        let results: SmallVec<_, _> = self.leaves(ty)?.iter().map(|leaf| leaf.0).collect();
         if is_hint(full_name) {
             self.skip_group()?;
             return Ok(results.iter().map(|&ty| self.function.make_undef(ty)).collect());
@@ -417,7 +417,7 @@ impl<'a> Parser<'a> {
         self.require(site.token, resource_types.contains(&self.function.ty(resource)))?;
         let (at, last) = (&args[data.len() + 1 + lds.len()..], args.len() - 1);
         let mut aux = self.immediate(site, last) as u32;
-        let mut operands = Args::from_buf(match style {
+        let mut operands = Args::inline(match style {
             "raw" => [resource, zero, at[0], at[1]],
             "struct" => [resource, at[0], at[1], at[2]],
             _ => [resource, at[0], at[1], zero],
@@ -429,7 +429,7 @@ impl<'a> Parser<'a> {
         if typed {
             format = BufferFormat::Typed(self.immediate(site, last - 1) as u8);
         }
-        operands.extend_from_slice(&args[..data.len()]);
+        operands.extend(&args[..data.len()]);
         if to_lds {
             operands.extend([args[1], args[2], args[last - 1]]);
         }

@@ -193,7 +193,7 @@ impl Parser<'_> {
         self.require(token, op == AtomicOp::Swap || if op.is_float() { ty.is_float() } else { ty.is_int() })?;
         self.synchronisation(&mut access)?;
         let access = self.with_alignment(access, ty.bytes().next_power_of_two())?;
-        Ok(Args::from_slice(&[self.emit(Op::AtomicRmw(op, access), ty, &[pointer, value])]))
+        Ok(Args::from([self.emit(Op::AtomicRmw(op, access), ty, &[pointer, value])]))
     }
 
     pub(super) fn cmpxchg(&mut self) -> Result<Args> {
@@ -216,7 +216,7 @@ impl Parser<'_> {
         };
         let access = self.with_alignment(access, ty.bytes().next_power_of_two())?;
         let old = self.emit(Op::CmpXchg(access), ty, &[pointer, expected, new]);
-        Ok(Args::from_slice(&[old, self.emit(Op::ICmp(IntPredicate::Eq), Type::I1, &[old, expected])]))
+        Ok(Args::from([old, self.emit(Op::ICmp(IntPredicate::Eq), Type::I1, &[old, expected])]))
     }
 
     pub(super) fn fence(&mut self) -> Result<()> {
@@ -261,6 +261,6 @@ impl Parser<'_> {
         if space != AddressSpace::PRIVATE {
             pointer = self.emit(Op::AddrSpaceCast, Type::ptr(space), &[pointer]);
         }
-        Ok(Args::from_slice(&[pointer]))
+        Ok(Args::from([pointer]))
     }
 }

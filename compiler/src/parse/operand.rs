@@ -107,7 +107,11 @@ impl Parser<'_> {
         if element.is_vector() || !ty.is_vector() {
             return value;
         }
-        self.emit(Op::BuildVector, ty.with_element(element), &Args::from_elem(value, ty.lanes() as usize))
+        self.emit(
+            Op::BuildVector,
+            ty.with_element(element),
+            &std::iter::repeat_n(value, ty.lanes() as usize).collect::<Args>(),
+        )
     }
 
     /// Converts between integer and pointer types of any sizes; `extension` widens.

@@ -51,7 +51,7 @@ pub enum NamedType<'a> {
 }
 
 /// The scalars and vectors within a type, with their offsets.
-pub type Leaves = SmallVec<[(Type, u64); 2]>;
+pub type Leaves = SmallVec<(Type, u64), 2>;
 
 impl<'a> Parser<'a> {
     /// Any type. A function type gives its result.

@@ -218,7 +218,7 @@ impl<'a> File<'a> {
         if units.len() == 1 {
             return self.intervals.segments[units.start].iter().map(|segment| segment.end - segment.start).sum();
         }
-        let mut spans: SmallVec<[(u32, u32); 16]> = SmallVec::new();
+        let mut spans: SmallVec<(u32, u32), 16> = SmallVec::new();
         self.intervals.of(vreg).for_each(|list| list.iter().for_each(|span| spans.push((span.start, span.end))));
         spans.sort_unstable_by_key(|span| span.0);
         let add = |(total, reached): (u32, u32), &(start, end): &(u32, u32)| {
@@ -309,14 +309,14 @@ impl<'a> File<'a> {
         if self.disputed.contains(vreg) || self.placed.len() > EVICTION_WINDOW {
             return false;
         }
-        let victims: SmallVec<[VReg; 2]> =
+        let victims: SmallVec<VReg, 2> =
             self.placed.iter().copied().filter(|&other| self.meet(vreg, index, other)).collect();
         let is_content =
             |&other: &VReg| self.first_hint(other) == self.index(other) || self.spiller.is_temporary(other);
         if victims.is_empty() || victims.iter().any(is_content) {
             return false;
         }
-        let homes: SmallVec<[usize; 2]> = victims.iter().map(|&victim| self.displace(victim)).collect();
+        let homes: SmallVec<usize, 2> = victims.iter().map(|&victim| self.displace(victim)).collect();
         let succeeds = self.is_open(vreg, index);
         for (victim, home) in victims.into_iter().zip(homes) {
             if succeeds {

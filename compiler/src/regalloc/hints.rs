@@ -38,7 +38,7 @@ pub struct Hints {
 #[derive(Default)]
 struct List {
     /// With the weight of the copies that each would remove.
-    hints: SmallVec<[(Hint, f32); 2]>,
+    hints: SmallVec<(Hint, f32), 2>,
     /// What would allow a shorter encoding, unless there are copies to remove.
     shortens: Option<Hint>,
 }

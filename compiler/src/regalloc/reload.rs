@@ -83,7 +83,7 @@ impl Rewriter<'_> {
         {
             return self.recent.retain(|(proxy, _)| only.reg(0).vreg() != Some(proxy.vreg));
         }
-        let (mut loads, mut stores) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 2]>::new());
+        let (mut loads, mut stores) = (SmallVec::<_, 4>::new(), SmallVec::<_, 2>::new());
         for inst in group {
             let is_loaded = |reg: &Reg| proxies.iter().any(|proxy| Some(proxy.vreg) == reg.vreg() && proxy.is_loaded);
             for load in inst.uses().filter(|reg| !is_loaded(reg)).filter_map(proxy_of) {
@@ -114,8 +114,8 @@ impl Rewriter<'_> {
         }
     }
 
-    fn proxies(&mut self, group: &[Inst]) -> SmallVec<[Proxy; 4]> {
-        let mut spans: SmallVec<[(VReg, u8, u8); 4]> = SmallVec::new();
+    fn proxies(&mut self, group: &[Inst]) -> SmallVec<Proxy, 4> {
+        let mut spans: SmallVec<(VReg, u8, u8), 4> = SmallVec::new();
         for reg in group.iter().flat_map(|inst| &inst.operands).filter_map(|operand| operand.reg()) {
             let Reg::Virtual { vreg, offset, size } = reg else { continue };
             let whole = self.function.classes[vreg].size;

@@ -78,7 +78,7 @@ fn extend(graph: &mut Graph, candidates: &mut [Candidate], loads: bool) {
 }
 
 /// The other ends of some edges, earliest edge first.
-fn neighbours(edges: impl Iterator<Item = Edge>) -> SmallVec<[u32; 16]> {
+fn neighbours(edges: impl Iterator<Item = Edge>) -> SmallVec<u32, 16> {
     let mut nodes = SmallVec::new();
     edges.for_each(|edge| nodes.push(edge.node));
     nodes.reverse();

@@ -9,7 +9,7 @@ use crate::mir::{Access, Function, Inst, InstFlags, Operand, Pseudo, RegFlags};
 #[derive(Clone, PartialEq)]
 pub struct Address {
     /// The one that says most comes first: a buffer's resource, else the vector address.
-    pub bases: SmallVec<[Operand; 3]>,
+    pub bases: SmallVec<Operand, 3>,
     pub offset: i32,
     pub bytes: u32,
     format: Format,
@@ -20,10 +20,10 @@ impl Address {
     pub fn of(function: &Function, inst: &Inst) -> Option<Address> {
         let (access, format) = (function.access(inst)?, inst.format()?);
         let explicit = inst.operands.iter().take_while(|operand| !operand.flags().contains(RegFlags::IMPLICIT));
-        let mut inputs: SmallVec<[Operand; 4]> = SmallVec::new();
+        let mut inputs: SmallVec<Operand, 4> = SmallVec::new();
         explicit.filter(|operand| !operand.is_def()).for_each(|&operand| inputs.push(plain(operand)));
         let (mut offset, mut bytes) = (inst.mods.offset, u32::from(access.bytes));
-        let mut bases: SmallVec<[Operand; 3]> = SmallVec::new();
+        let mut bases: SmallVec<Operand, 3> = SmallVec::new();
         match (format, &inputs[..]) {
             (Format::Smem, &[.., base, Operand::Imm(constant)]) => {
                 bases.push(base);

@@ -161,7 +161,7 @@ impl Selector<'_> {
         // A load that fails writes only its status.
         let initial = has_status.then(|| {
             let zero = Src::Reg(self.vgpr(imm(0)));
-            self.join(&Dwords::from_elem(zero, result.into()))
+            self.join(&std::iter::repeat_n(zero, result.into()).collect::<Dwords>())
         });
         let loaded = self.transfer(opcode, site, Data { result, inputs: &[], initial });
         let mut data = self.part(loaded, 0, if unpacked { size } else { ty.dwords() as u8 });

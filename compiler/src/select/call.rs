@@ -189,7 +189,7 @@ impl Selector<'_> {
             };
             moves.extend(src.map(|src| (passed.location.reg, src)));
         }
-        let ids: SmallVec<[_; 3]> = abi::PASSED
+        let ids: SmallVec<_, 3> = abi::PASSED
             .iter()
             .filter_map(|passed| Some((passed, passed.location.field?, self.location(passed.input)?)))
             .collect();

@@ -219,7 +219,7 @@ impl Selector<'_> {
         may_be_short: bool,
         operands: &mut [Operand],
     ) -> bool {
-        let mut order = SmallVec::<[usize; MOST_SOURCES]>::new();
+        let mut order = SmallVec::<usize, MOST_SOURCES>::new();
         for (index, (&src, info)) in srcs.iter().zip(infos).enumerate() {
             let takes_inline = info.takes(Accepts::INLINE) && info.ty != ValueType::Mask;
             match src {
@@ -235,7 +235,7 @@ impl Selector<'_> {
         }
         order.sort_by_key(|&index| (infos[index].ty != ValueType::Mask, srcs[index].constant().is_some()));
         let limit = self.target.constant_bus_limit(opcode) as usize - usize::from(opcode.info().is(Traits::READS_VCC));
-        let (mut bus, mut literal) = (SmallVec::<[usize; 2]>::new(), None);
+        let (mut bus, mut literal) = (SmallVec::<usize, 2>::new(), None);
         for index in order {
             let (src, info) = (srcs[index], &infos[index]);
             let earlier = bus.iter().copied().find(|&other| srcs[other] == src && infos[other].ty == info.ty);

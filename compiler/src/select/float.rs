@@ -127,7 +127,7 @@ impl Selector<'_> {
     pub fn float(&mut self, value: Value, op: Op) -> Option<Src> {
         let inst = self.def(value);
         let ((vector, packed, scalar), precision) = (row(op)?, precision(inst.ty)?);
-        let mut args: SmallVec<[Value; 3]> = inst.args[..].into();
+        let mut args: SmallVec<Value, 3> = inst.args[..].into();
         if op == Op::Canonicalize {
             args.push(args[0]);
         }
@@ -139,7 +139,7 @@ impl Selector<'_> {
                 (1, 2, Op::Fma) => (O::V_PK_FMA_F32, Self::paired_input),
                 _ => return None,
             };
-            let mut srcs: SmallVec<[Input; 3]> = args.iter().map(|&arg| input(self, arg)).collect();
+            let mut srcs: SmallVec<Input, 3> = args.iter().map(|&arg| input(self, arg)).collect();
             if op == Op::FSub {
                 srcs[1].neg ^= true;
                 srcs[1].neg_high ^= true;
@@ -149,7 +149,7 @@ impl Selector<'_> {
         if let Some(result) = self.on_scalar_unit(scalar.filter(|_| precision == 1), &args) {
             return Some(result);
         }
-        let mut srcs: SmallVec<[Input; 3]> = args.iter().map(|&arg| self.input(arg)).collect();
+        let mut srcs: SmallVec<Input, 3> = args.iter().map(|&arg| self.input(arg)).collect();
         let opcode = match op {
             Op::FSub if precision == 2 => {
                 srcs[1].neg ^= true;
@@ -172,7 +172,7 @@ impl Selector<'_> {
 
     fn on_scalar_unit(&mut self, opcode: Option<Opcode>, args: &[Value]) -> Option<Src> {
         let opcode = opcode.filter(|&opcode| self.target.supports(opcode))?;
-        let srcs: SmallVec<[Src; 3]> = args.iter().map(|&arg| self.get(arg)).collect();
+        let srcs: SmallVec<Src, 3> = args.iter().map(|&arg| self.get(arg)).collect();
         self.all_scalar(&srcs).then(|| self.s(opcode, srcs))
     }
 
@@ -288,7 +288,7 @@ impl Selector<'_> {
     pub fn float_intrinsic(&mut self, value: Value, intrinsic: Intrinsic) -> Option<Src> {
         let args = &self.def(value).args;
         let precision = precision(self.ir.ty(args[0]))?;
-        let srcs: SmallVec<[Input; 4]> = args.iter().map(|&arg| self.input(arg)).collect();
+        let srcs: SmallVec<Input, 4> = args.iter().map(|&arg| self.input(arg)).collect();
         let mods = Modifiers::default();
         Some(match intrinsic {
             Intrinsic::Class => {

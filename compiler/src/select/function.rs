@@ -74,7 +74,7 @@ impl Selector<'_> {
                 continue;
             }
             let dwords = (0..dwords(param)).map(|_| places.next(param.inreg()));
-            placed.push((param, value, dwords.collect::<Option<SmallVec<[Place; 2]>>>().ok_or_else(too_many)?));
+            placed.push((param, value, dwords.collect::<Option<SmallVec<Place, 2>>>().ok_or_else(too_many)?));
         }
         self.mir.frame.fixed_bytes = places.stack.unwrap_or(0);
         if conv.is_shader() {

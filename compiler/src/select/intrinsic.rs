@@ -108,7 +108,7 @@ impl Selector<'_> {
         };
         let kinds = intrinsic.info().signature.rsplit(':').next()?.bytes();
         if opcode.info().format.is_valu() {
-            let (mut srcs, mut mods) = (SmallVec::<[Input; 4]>::new(), isa::Inst::new(opcode, &[]).mods);
+            let (mut srcs, mut mods) = (SmallVec::<Input, 4>::new(), isa::Inst::new(opcode, &[]).mods);
             for (position, (&arg, kind)) in args.iter().zip(kinds).enumerate() {
                 match kind {
                     b'#' if position + 1 == args.len() => mods.flags.set(Flags::CLAMP, self.ir.constant(arg)? != 0),
@@ -123,7 +123,7 @@ impl Selector<'_> {
             (Src::Imm(bits, _), b'#') => Operand::Imm(bits),
             (src, _) => self.sgpr(src).into(),
         };
-        let operands: SmallVec<[Operand; 4]> = args.iter().zip(kinds).map(operand).collect();
+        let operands: SmallVec<Operand, 4> = args.iter().zip(kinds).map(operand).collect();
         Some(match self.ir.ty(value).dwords() as u8 {
             0 => self.effect(opcode, &operands),
             size => Src::Reg(self.define(Class::scalar(size), opcode, &operands)),

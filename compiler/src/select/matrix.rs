@@ -12,7 +12,7 @@ impl Selector<'_> {
         let (info, def) = (self.target.info(opcode)?, self.def(value));
         let mut inst =
             Inst { flags: InstFlags::CONVERGENT, mods: isa::Inst::new(opcode, &[]).mods, ..Inst::new(opcode, &[]) };
-        let (mut registers, mut controls) = (SmallVec::<[Value; 4]>::new(), SmallVec::<[u8; 4]>::new());
+        let (mut registers, mut controls) = (SmallVec::<Value, 4>::new(), SmallVec::<u8, 4>::new());
         for (&arg, letter) in def.args.iter().zip(ir::matrix_operands(opcode, def.args.len())?.bytes()) {
             match letter {
                 b'#' => controls.push(self.ir.constant(arg)? as u8),

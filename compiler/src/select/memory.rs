@@ -71,7 +71,7 @@ impl Selector<'_> {
             _ => src.constant().is_some(),
         };
         let early = address.vector.filter(is_early).map(|src| Src::Reg(self.vgpr(src)));
-        let inputs: SmallVec<[Reg; 2]> = data.inputs.iter().map(|&src| self.vgpr(src)).collect();
+        let inputs: SmallVec<Reg, 2> = data.inputs.iter().map(|&src| self.vgpr(src)).collect();
         let vector = early.or(address.vector).map_or(Operand::Off, |src| self.vgpr(src).into());
         let mut tied = data.initial.filter(|&src| src != Src::Undef(1)).map(|src| self.vgpr(src));
         let result = (data.result != 0).then(|| self.mir.new_reg(Class::vector(data.result)));
@@ -175,7 +175,7 @@ impl Selector<'_> {
     }
 
     /// The instruction, site, first dword and size of each part of an access of `size` dwords.
-    fn chunks(&mut self, site: Site, size: u8, rows: &[Row; 4]) -> SmallVec<[(Opcode, Site, u8, u8); 2]> {
+    fn chunks(&mut self, site: Site, size: u8, rows: &[Row; 4]) -> SmallVec<(Opcode, Site, u8, u8), 2> {
         let (mut chunks, mut at) = (SmallVec::new(), 0);
         let opcode = |size: u8| rows[usize::from(size) - 1][site.address.path as usize];
         while at < size {

@@ -26,7 +26,7 @@ pub enum Src {
 }
 
 /// The dwords of a value.
-pub type Dwords = SmallVec<[Src; 8]>;
+pub type Dwords = SmallVec<Src, 8>;
 
 /// A constant dword.
 pub fn imm(bits: impl Into<i64>) -> Src {
@@ -196,7 +196,7 @@ impl<'a> Selector<'a> {
             Src::Undef(_) => Operand::Undef,
             _ => self.in_bank(dword, class.bank).into(),
         });
-        let pieces: SmallVec<[Operand; 8]> = pieces.collect();
+        let pieces: SmallVec<Operand, 8> = pieces.collect();
         self.define(class, Pseudo::Tuple, &pieces)
     }
 
@@ -211,7 +211,7 @@ impl<'a> Selector<'a> {
     pub fn define(&mut self, class: Class, op: impl Into<crate::mir::Op>, inputs: &[Operand]) -> Reg {
         let reg = self.mir.new_reg(class);
         let mut inst = Inst::new(op, &[Operand::def(reg)]);
-        inst.operands.extend_from_slice(inputs);
+        inst.operands.extend(inputs);
         self.push(inst);
         reg
     }

@@ -43,7 +43,7 @@ impl Pattern {
         }
         let regex = self.regex.get_or_init(|| compile(&self.source)).as_ref()?;
         let mut added = 0;
-        let replacement = |groups: &Captures<'_>| {
+        let replacement = |groups: &Captures<'_, str>| {
             let value = if added > room { "" } else { value };
             let text = if is_template { Expander::python().expansion(value, groups) } else { value.into() };
             added += text.len();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::Options;
 use super::listing::quoted_if_needed;
@@ -130,7 +130,7 @@ impl Value {
     }
 
     fn to_expr(self) -> Expr {
-        let mut expr = smallvec![Node::Int(self.constant)];
+        let mut expr = SmallVec::from([Node::Int(self.constant)]);
         Extend::extend(
             &mut expr,
             self.plus
@@ -193,7 +193,7 @@ impl Unit {
             warnings,
         };
         for (name, value) in &options.definitions {
-            unit.entry(name.as_bytes()).definition = Definition::Variable(smallvec![Node::Int(*value)]);
+            unit.entry(name.as_bytes()).definition = Definition::Variable(SmallVec::from([Node::Int(*value)]));
         }
         unit
     }
@@ -343,7 +343,7 @@ impl Unit {
     }
 
     fn value_within(&mut self, expr: &[Node], indirections: u32) -> Option<Value> {
-        let mut stack: SmallVec<[Value; 4]> = SmallVec::new();
+        let mut stack: SmallVec<Value, 4> = SmallVec::new();
         for &node in expr {
             let value = match node {
                 Node::Int(constant) => Value::of(constant),

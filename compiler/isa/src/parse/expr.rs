@@ -14,7 +14,7 @@ const MOST_NESTING: u32 = 256;
 /// How many symbols, numbers and operators one expression may have once its constants are folded.
 const MOST_NODES: usize = 1 << 14;
 
-pub(crate) type Expr = SmallVec<[Node; 2]>;
+pub(crate) type Expr = SmallVec<Node, 2>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Node {

@@ -98,11 +98,11 @@ pub(crate) struct Reader<'a, 's> {
 struct Statement {
     /// Where its mnemonic is.
     at: usize,
-    arguments: SmallVec<[Argument; 8]>,
+    arguments: SmallVec<Argument, 8>,
     mods: Modifiers,
     seen: ModifierSet,
     /// The modifiers in the order written, and where each is.
-    written: SmallVec<[(Modifier, usize); 8]>,
+    written: SmallVec<(Modifier, usize), 8>,
     /// Whether the temporal hint means what it says only with the system scope, or only without.
     needs_system_scope: Option<bool>,
     has_float: bool,
@@ -242,7 +242,7 @@ impl Reader<'_, '_> {
         (inst.opcode, inst.form, *kept) = (first, Form::Dual(second), Some(plan.clone()));
         validate::check_rules(inst, plan, self.target).or_else(|invalid| {
             statement.arguments.resize(plan.slots().len(), Argument::plain(Value::Int(0), at));
-            statement.arguments.extend_from_slice(&second_statement.arguments);
+            statement.arguments.extend(&second_statement.arguments);
             fail(statement.position(invalid.place), invalid.message)
         })
     }

@@ -165,13 +165,13 @@ pub fn request(counter: Counter) -> Inst {
 
 /// Brings a list of wait instructions up to date with what they must wait for. Those that are still of use keep their
 /// order, and new ones follow.
-pub fn arrange(waiters: &mut SmallVec<[Waiter; 4]>, wait: Wait, target: &Target) {
+pub fn arrange(waiters: &mut SmallVec<Waiter, 4>, wait: Wait, target: &Target) {
     let is_covered = |waiters: &[Waiter], counter| waiters.iter().any(|waiter| waiter.names(counter));
     let has_pair = waiters.iter().any(|waiter| matches!(waiter, Waiter::WithShared(_)));
     if target.generation() >= Generation::Gfx12 && wait.has(Shared) && !has_pair {
         waiters.extend([Load, Store].into_iter().find(|&counter| wait.has(counter)).map(Waiter::WithShared));
     }
-    let pairs: SmallVec<[Waiter; 2]> = waiters.iter().copied().filter(|w| matches!(w, Waiter::WithShared(_))).collect();
+    let pairs: SmallVec<Waiter, 2> = waiters.iter().copied().filter(|w| matches!(w, Waiter::WithShared(_))).collect();
     waiters
         .retain(|waiter| !matches!(*waiter, Waiter::One(counter) if !wait.has(counter) || is_covered(&pairs, counter)));
     for counter in Counter::ALL {

@@ -36,10 +36,10 @@ struct Stop {
     before: usize,
     /// Where the waits go, which may be before comments.
     place: usize,
-    stated: SmallVec<[Stated; 2]>,
+    stated: SmallVec<Stated, 2>,
     is_visited: bool,
     wait: Wait,
-    waiters: SmallVec<[Waiter; 4]>,
+    waiters: SmallVec<Waiter, 4>,
     extra: Extra,
 }
 

@@ -206,13 +206,13 @@ impl Generator<'_> {
                 self.code.cast(if signed { "sitofp" } else { "uitofp" }, value, to)
             }
             (true, false) => {
-                let value = self.to_integer(value, self.plan.convertible(to, from), signed);
+                let value = self.float_to_integer(value, self.plan.convertible(to, from), signed);
                 self.code.resize("sext", value, to)
             }
         }
     }
 
-    fn to_integer(&mut self, value: Value, to: Scalar, signed: bool) -> Value {
+    fn float_to_integer(&mut self, value: Value, to: Scalar, signed: bool) -> Value {
         let (name, ty) = (if signed { "fptosi" } else { "fptoui" }, value.ty.with(to));
         if self.has(Features::INTRINSICS) && self.rng.u8(..4) == 0 {
             let text =

@@ -77,7 +77,7 @@ fn without_attribute_groups(line: &str) -> &str {
 /// Replaces each match of a pattern by the pattern itself, with the text of its groups filled in.
 fn generalise_names(mut text: String, patterns: &[Pattern]) -> Result<String> {
     for pattern in patterns {
-        let replaced = pattern.0.try_replacen(&text, 0, |found: &fancy_regex::Captures<'_>| {
+        let replaced = pattern.0.try_replacen(&text, 0, |found: &fancy_regex::Captures<'_, str>| {
             let mut filled = String::from("{{");
             let mut rest = pattern.as_str();
             for group in found.iter().skip(1) {
