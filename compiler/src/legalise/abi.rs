@@ -113,7 +113,7 @@ fn kernel_argument<'a>(b: &'a Builder<'a>, param: Param, start: u32) -> Node<'a>
     }
     // Whole dwords are read, which the scalar unit can do and neighbours can share. The segment is padded to them.
     let (first, skipped) = (u64::from(offset & !3), 8 * (offset & 3));
-    let is_whole = skipped == 0 && param.ty.bits() % 32 == 0 && param.ty.element_bits() % 8 == 0;
+    let is_whole = skipped == 0 && param.ty.bits().is_multiple_of(32) && param.ty.element_bits().is_multiple_of(8);
     let ty = if is_whole { param.ty } else { Type::I32.repeated((skipped + param.ty.bits()).div_ceil(32)) };
     let access = Access { flags: AccessFlags::INVARIANT, ..Access::aligned(16) }.at_offset(first);
     b.emit(Op::Load(access), ty, &[segment.offset(first)]).slice(skipped, param.ty)

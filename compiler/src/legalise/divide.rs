@@ -73,7 +73,7 @@ fn unsigned_by_constant(x: Node<'_>, divisor: u64) -> Node<'_> {
     }
     match magic(divisor, width, bits) {
         (multiplier, shift) if multiplier >> width == 0 => x.binary(Op::MulHiU, multiplier as u64) >> shift,
-        _ if divisor % 2 == 0 => {
+        _ if divisor.is_multiple_of(2) => {
             unsigned_by_constant(x >> divisor.trailing_zeros(), divisor >> divisor.trailing_zeros())
         }
         (multiplier, shift) => {

@@ -101,7 +101,7 @@ fn in_pieces<'a>(
 fn piece_type(whole: Type, offset: u32, bytes: u32) -> Type {
     let element = whole.element();
     match element.bits() {
-        16 | 32 | 64 if (offset | bytes) % element.bytes() == 0 => element.repeated(bytes / element.bytes()),
+        16 | 32 | 64 if (offset | bytes).is_multiple_of(element.bytes()) => element.repeated(bytes / element.bytes()),
         _ if bytes < 4 => Type::int(8 * bytes),
         _ => Type::I32.repeated(bytes / 4),
     }

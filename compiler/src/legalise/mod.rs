@@ -135,7 +135,7 @@ fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
 
 /// An instruction that stays as it is takes its operands and gives its results whole, so each must be a register tuple.
 fn refuse_odd_tuples<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
-    let is_odd = |ty: &Type| ty.bits() > MAX_TUPLE_BITS || ty.bits() > 64 && ty.element_bits() % 8 != 0;
+    let is_odd = |ty: &Type| ty.bits() > MAX_TUPLE_BITS || ty.bits() > 64 && !ty.element_bits().is_multiple_of(8);
     let field = expr.b.function().fields(expr.ty).iter().copied().find(is_odd);
     let odd = expr.args.iter().map(|arg| arg.ty()).chain([expr.ty]).find(is_odd).or(field)?;
     Some(expr.b.unsupported(expr.ty, format_args!("a value of type '{odd}' in registers")))

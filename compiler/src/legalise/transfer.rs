@@ -63,7 +63,7 @@ impl<'a> Transfer<'a> {
         };
         let read = |offset: u64| {
             let size = (bytes - offset).min(CHUNK) as u32;
-            let ty = if size % 4 == 0 { Type::I32.repeated(size / 4) } else { Type::int(8 * size) };
+            let ty = if size.is_multiple_of(4) { Type::I32.repeated(size / 4) } else { Type::int(8 * size) };
             if self.source.0.ty() == Type::I8 {
                 let dword = self.source.0.zext(Type::I32) * 0x0101_0101;
                 return b.join(&std::iter::repeat_n(dword, 4).collect::<Nodes<'_>>(), Type::V4I32).cast(ty);

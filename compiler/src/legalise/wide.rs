@@ -12,7 +12,7 @@ pub const MAX_BITS: u32 = 1024;
 pub fn extend(op: Op, x: Node<'_>, ty: Type) -> Node<'_> {
     let (b, whole) = (x.b, x.width() / 32);
     let mut dwords: Nodes<'_> = (0..whole).map(|index| x.slice(32 * index, Type::I32)).collect();
-    if x.width() % 32 != 0 {
+    if !x.width().is_multiple_of(32) {
         dwords.push(x.slice(32 * whole, Type::int(x.width() % 32)).convert(op, Type::I32));
     }
     let fill = match op {
@@ -21,7 +21,7 @@ pub fn extend(op: Op, x: Node<'_>, ty: Type) -> Node<'_> {
         _ => b.undef(Type::I32),
     };
     dwords.resize(ty.dwords() as usize, fill);
-    if ty.bits() % 32 != 0 {
+    if !ty.bits().is_multiple_of(32) {
         dwords[ty.dwords() as usize - 1] = dwords[ty.dwords() as usize - 1].low(Type::int(ty.bits() % 32));
     }
     b.join(&dwords, ty)

@@ -101,7 +101,7 @@ impl Inst {
 
     /// The values of a phi, with the blocks that they come from.
     pub fn phi_inputs(&self) -> impl Iterator<Item = (Operand, Block)> {
-        self.operands[1..].chunks_exact(2).filter_map(|pair| match pair[1] {
+        self.operands[1..].as_chunks::<2>().0.iter().filter_map(|pair| match pair[1] {
             Operand::Block(block) => Some((pair[0], block)),
             _ => None,
         })

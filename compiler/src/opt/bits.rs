@@ -157,7 +157,7 @@ impl<'a> Node<'a> {
                 }
             }
             _ if within_dword => self.dword(offset / 32).slice_of_register(offset % 32, ty),
-            size if width == 64 && offset % 64 == 0 && size % 64 == 0 => {
+            size if width == 64 && offset.is_multiple_of(64) && size % 64 == 0 => {
                 let element = if from.element_bits() == 64 { from.element() } else { Type::I64 };
                 self.raw_lane(element, offset / 64).raw(Op::Bitcast, ty)
             }

@@ -141,5 +141,5 @@ pub fn skip_empty_blocks(function: &mut Function) {
 
 fn is_free(inst: &Inst) -> bool {
     let moves_registers = matches!(inst.op, Op::ExtractElement | Op::BuildVector | Op::Trunc);
-    matches!(inst.op, Op::Bitcast) || moves_registers && inst.ty.element_bits() % 32 == 0
+    matches!(inst.op, Op::Bitcast) || moves_registers && inst.ty.element_bits().is_multiple_of(32)
 }

@@ -153,7 +153,7 @@ fn mark(name: &[u8]) -> AccessFlags {
 /// The bits that hold every number of some half-open ranges; 0 if one wraps.
 pub fn bits_of_range(bounds: &[u64]) -> u8 {
     let bits = |range: &[u64]| (range[0] < range[1]).then(|| (64 - (range[1] - 1).leading_zeros()).max(1) as u8);
-    bounds.chunks_exact(2).try_fold(0, |most, range| Some(bits(range)?.max(most))).unwrap_or(0)
+    bounds.as_chunks::<2>().0.iter().try_fold(0, |most, range| Some(bits(range)?.max(most))).unwrap_or(0)
 }
 
 fn accuracy(numbers: &[u64]) -> Flags {
@@ -164,15 +164,15 @@ fn accuracy(numbers: &[u64]) -> Flags {
 
 fn excluded_spaces(bounds: &[u64]) -> AccessFlags {
     let private = u64::from(AddressSpace::PRIVATE.0);
-    let excluded = bounds.chunks_exact(2).any(|range| (range[0]..range[1]).contains(&private));
+    let excluded = bounds.as_chunks::<2>().0.iter().any(|range| (range[0]..range[1]).contains(&private));
     if excluded { AccessFlags::NOT_PRIVATE } else { AccessFlags::empty() }
 }
 
 fn fenced_spaces(tags: &[&[u8]]) -> AccessFlags {
-    let space = |tag: &[&[u8]]| match tag {
+    let space = |tag: &[&[u8]; 2]| match tag {
         [b"amdgpu-as" | b"amdgpu-synchronize-as", b"global"] => AccessFlags::FENCE_GLOBAL,
         [b"amdgpu-as" | b"amdgpu-synchronize-as", b"local"] => AccessFlags::FENCE_LOCAL,
         _ => AccessFlags::empty(),
     };
-    tags.chunks_exact(2).map(space).collect()
+    tags.as_chunks::<2>().0.iter().map(space).collect()
 }

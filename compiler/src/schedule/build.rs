@@ -223,7 +223,7 @@ impl<'a> Memory<'a> {
         let (stores, touch) = match effect {
             Effect::None => return,
             Effect::Barrier(stores) => (stores, None),
-            Effect::Access(touch) => (touch.stores, Some(touch).filter(|_| self.pending.len() < MAX_PENDING_ACCESSES)),
+            Effect::Access(touch) => (touch.stores, (self.pending.len() < MAX_PENDING_ACCESSES).then_some(touch)),
         };
         self.barrier.into_iter().for_each(|barrier| graph.depend(node, barrier, stores.into(), Kind::Order));
         let Some(touch) = touch else {

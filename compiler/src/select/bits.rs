@@ -154,7 +154,7 @@ impl Selector<'_> {
                     self.pack(&fields)
                 })
                 .collect(),
-            _ if width % 32 == 0 => inst.args.iter().map(|&element| self.get(element)).collect(),
+            _ if width.is_multiple_of(32) => inst.args.iter().map(|&element| self.get(element)).collect(),
             _ => return None,
         };
         Some(self.join(&parts))
@@ -196,7 +196,7 @@ impl Selector<'_> {
 
     /// Two halves in one instruction, where the target has it.
     fn pack_halves(&mut self, low: Field, high: Field) -> Option<Src> {
-        let is_plain = |field: Field| matches!(field.dword, Src::Reg(_)) && field.offset % 16 == 0;
+        let is_plain = |field: Field| matches!(field.dword, Src::Reg(_)) && field.offset.is_multiple_of(16);
         if !is_plain(low) || !is_plain(high) {
             return None;
         }

@@ -271,8 +271,8 @@ impl Selector<'_> {
 
     fn byte_to_float(&mut self, value: Value) -> Option<Src> {
         let inst = self.def(value);
-        let widening = Some(self.def(inst.args[0]))
-            .filter(|_| inst.ty == Type::F32 && matches!(inst.op, Op::UiToFp | Op::SiToFp))?;
+        let widening =
+            (inst.ty == Type::F32 && matches!(inst.op, Op::UiToFp | Op::SiToFp)).then(|| self.def(inst.args[0]))?;
         let byte = match widening.op {
             Op::ZExt if self.ir.ty(widening.args[0]) == Type::I8 => widening.args[0],
             Op::And if self.ir.constant(widening.args[1]) == Some(0xff) => widening.args[0],

@@ -80,7 +80,7 @@ fn run(flags: &Flags) -> Result<usize> {
     if let Some(llvm) = llvm.as_ref().filter(|_| !flags.paths.is_empty()) {
         failures += match flags.delete_waits {
             Some(count) => delete_waits(flags, llvm, count)?,
-            None => compare_files(flags, llvm, Some(&ours).filter(|_| !flags.reference))?,
+            None => compare_files(flags, llvm, (!flags.reference).then_some(&ours))?,
         };
     }
     if flags.random > 0 {
