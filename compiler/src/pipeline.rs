@@ -35,9 +35,9 @@ pub fn compile(pipeline: &mut Pipeline<'_>, ir: &mut ir::Function) -> Result<mir
     let Pipeline { module, target, options, .. } = *pipeline;
     crate::legalise::run(ir, module, target, options)?;
     pipeline.print("legalise", &ir.display(module));
-    flow::structurise(ir)?;
+    let uniformity = flow::structurise(ir)?;
     pipeline.print("structurise", &ir.display(module));
-    let mut function = select::run(ir, module, target, options)?;
+    let mut function = select::run(ir, uniformity, module, target, options)?;
     let code = &mut function;
     pipeline.after("select", code)?;
     pipeline.pass("drop-dead", code, fold::dead::run)?;

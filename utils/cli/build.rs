@@ -64,7 +64,10 @@ fn static_arguments() -> Option<Vec<String>> {
         // The standard library refers to this weakly, and without it forks to start a program in another folder.
         "-Wl,-u,posix_spawn_file_actions_addchdir_np".into(),
     ];
-    passes_trial(&folder, &linker, &arguments)?.then_some(arguments)
+    // A file that is written rather than mapped stays in memory in large pieces, and its program then starts a tenth
+    // sooner, as a copy of it would. Only some linkers know this.
+    let written = [&arguments[..], &["-Wl,--no-mmap-output-file".into()]].concat();
+    [written, arguments].into_iter().find(|arguments| passes_trial(&folder, &linker, arguments) == Some(true))
 }
 
 /// An archive's path, quoted for a linker script.

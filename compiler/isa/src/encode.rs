@@ -8,8 +8,8 @@ use crate::layout::{Control, Layout, Variant};
 use crate::modifier::Modifier;
 use crate::plan::Plan;
 use crate::{
-    Accepts, Flags, Form, Format, Generation, Inst, Invalid, Modifiers, Operand, OperandInfo, Reg, Role, Target,
-    Traits, ValueType, dual, validate,
+    Accepts, Flags, Form, Format, Generation, Inst, Invalid, Modifiers, Opcode, Operand, OperandInfo, Reg, Role,
+    Target, Traits, ValueType, dual, validate,
 };
 
 /// A place in the bytes that waits for the value of an [`Operand::Expr`]. It holds zeros.
@@ -33,6 +33,36 @@ pub enum FixupKind {
 /// Appends the bytes of `inst`, if it is valid on `target`.
 pub fn encode(inst: &Inst, target: &Target, out: &mut Vec<u8>) -> Result<Option<Fixup>, Invalid> {
     validate::with_plan(inst, target, |plan| emit(inst, plan, target, out))
+}
+
+/// Does what [`encode`] does, faster when opcodes repeat: it remembers how its recent arithmetic is laid out.
+pub struct Stream<'a> {
+    target: &'a Target,
+    plans: [Option<(Opcode, Form, Plan)>; 32],
+}
+
+impl<'a> Stream<'a> {
+    /// A stream of instructions for one target.
+    pub fn new(target: &'a Target) -> Self {
+        Stream { target, plans: [const { None }; _] }
+    }
+
+    /// Appends the bytes of `inst`, if it is valid.
+    pub fn encode(&mut self, inst: &Inst, out: &mut Vec<u8>) -> Result<Option<Fixup>, Invalid> {
+        let (target, slot) = (self.target, &mut self.plans[inst.opcode.index() % 32]);
+        if slot.as_ref().is_none_or(|&(opcode, form, _)| (opcode, form) != (inst.opcode, inst.form)) {
+            // The operands of the others depend on more than their form.
+            let info = inst.opcode.info();
+            let is_fixed = info.format.is_valu() && !info.is(Traits::SIZED_BY_FORMAT);
+            let Some(plan) = is_fixed.then(|| Plan::of(inst, target)).flatten() else {
+                return encode(inst, target, out);
+            };
+            *slot = Some((inst.opcode, inst.form, plan));
+        }
+        let (.., plan) = slot.as_mut().expect("the slot has just been filled");
+        plan.activate(inst.mods.present());
+        validate::check(inst, plan, target).map(|()| emit(inst, plan, target, out))
+    }
 }
 
 /// The size of `inst` in bytes, or 0 if the target lacks its opcode or form. It need not be valid.

@@ -58,7 +58,7 @@ mod validate;
 
 pub use constant::is_inline_constant;
 pub use decode::decode;
-pub use encode::{Fixup, FixupKind, encode, encoded_size};
+pub use encode::{Fixup, FixupKind, Stream, encode, encoded_size};
 pub use inst::{Flags, Form, Inst, Modifiers, Operand, Operands};
 pub use opcode::{Format, OpInfo, Opcode, Traits};
 pub use operand::{Accepts, OperandInfo, Role, ValueType};

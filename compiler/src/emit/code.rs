@@ -40,8 +40,13 @@ impl Code {
         number: Option<usize>,
     ) -> Result<Code> {
         (source.values, source.blocks) = Default::default();
-        let mut encoder =
-            Encoder { function: &function, target: &target, padded: Vec::new(), layout: Layout::default() };
+        let mut encoder = Encoder {
+            function: &function,
+            target: &target,
+            stream: isa::Stream::new(&target),
+            padded: Vec::new(),
+            layout: Layout::default(),
+        };
         while !encoder.encode()? {}
         let Layout { bytes, relocations, .. } = encoder.layout;
         let (listing, origins) =
@@ -90,6 +95,7 @@ struct Layout {
 struct Encoder<'a> {
     function: &'a mir::Function,
     target: &'a Target,
+    stream: isa::Stream<'a>,
     /// The references, by index, that an `s_nop` follows: gfx1010 cannot branch 0x3f words ahead. An assembler adds the
     /// same ones, so they are not in the listing.
     padded: Vec<usize>,
@@ -137,7 +143,7 @@ impl Encoder<'_> {
                 [Pseudo::ImplicitDef, Pseudo::InlineAsm, Pseudo::Return].into_iter().any(|pseudo| inst.is(pseudo));
             return if is_known { Ok(()) } else { Err(fault(&"it is not an instruction")) };
         };
-        let fixup = isa::encode(&lowered, self.target, &mut layout.bytes).map_err(|error| fault(&error))?;
+        let fixup = self.stream.encode(&lowered, &mut layout.bytes).map_err(|error| fault(&error))?;
         if lowered.opcode == Opcode::S_GETPC_B64 {
             layout.pc = layout.bytes.len();
         }

@@ -25,10 +25,10 @@ use crate::{Diagnostic, Result};
 const MAX_LOOP_DEPTH: u32 = 1000;
 
 /// Structurises a legal function. Afterwards it is reducible, a `CondBr` never parts the lanes, and each value that
-/// leaves a `Loop` passes through a phi at its exit.
-pub fn structurise(function: &mut Function) -> Result<()> {
+/// leaves a `Loop` passes through a phi at its exit. Gives the uniformity of the result.
+pub fn structurise(function: &mut Function) -> Result<Uniformity> {
     if function.layout.len() == 1 {
-        return Ok(());
+        return Ok(Uniformity::new(function));
     }
     let mut loops = Loops::of_ir(function);
     if let Some(&block) = loops.order().iter().find(|&&block| loops.depth(block) > MAX_LOOP_DEPTH) {
@@ -38,7 +38,7 @@ pub fn structurise(function: &mut Function) -> Result<()> {
     loops = irreducible::run(function, loops);
     let uniformity = Uniformity::with_loops(function, &loops);
     if !uniformity.has_divergent_branch(function) {
-        return Ok(());
+        return Ok(uniformity);
     }
     if unify_exits(function) {
         loops = Loops::of_ir(function);
@@ -47,7 +47,7 @@ pub fn structurise(function: &mut Function) -> Result<()> {
     Builder::new(function, &nest, &uniformity).run();
     function.layout = reverse_postorder(function);
     repair::run(function);
-    Ok(())
+    Ok(Uniformity::new(function))
 }
 
 /// Leads every way out of the function to one block, where the lanes can wait for each other. Tells whether there

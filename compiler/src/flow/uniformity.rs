@@ -19,6 +19,7 @@ use super::nest::Nest;
 use crate::ir::{Block, Divergence, Function, Op, Value};
 
 /// The divergent values of a function. A terminator is divergent if lanes can disagree on its target.
+#[derive(Debug)]
 pub struct Uniformity {
     divergent: Vec<bool>,
 }

@@ -57,13 +57,16 @@ pub type Additions = Vec<(usize, Inst)>;
 
 /// Empties `additions` into `insts`, moving each instruction once.
 pub fn insert(insts: &mut Vec<Inst>, additions: &mut Additions) {
-    let mut end = insts.len();
-    insts.resize_with(end + additions.len(), || Inst::new(isa::Opcode::S_NOP, &[]));
-    while let Some((at, mut inst)) = additions.pop() {
-        let shift = additions.len() + 1;
-        (at..end).rev().for_each(|index| insts.swap(index, index + shift));
+    if additions.is_empty() {
+        return;
+    }
+    let room = Vec::with_capacity(insts.len() + additions.len());
+    let mut old = std::mem::replace(insts, room).into_iter();
+    let mut copied = 0;
+    for (at, mut inst) in additions.drain(..) {
+        insts.extend(old.by_ref().take(at - std::mem::replace(&mut copied, at)));
         // The distance from an `s_getpc_b64` to the literals that count from it grows by the new word.
-        for glued in insts[at + shift..].iter_mut().take_while(|next| next.flags.contains(InstFlags::GLUED)) {
+        for glued in old.as_mut_slice().iter_mut().take_while(|next| next.flags.contains(InstFlags::GLUED)) {
             inst.flags |= InstFlags::GLUED;
             for operand in &mut glued.operands {
                 if let Operand::Symbol(symbol) = operand {
@@ -71,6 +74,7 @@ pub fn insert(insts: &mut Vec<Inst>, additions: &mut Additions) {
                 }
             }
         }
-        (insts[at + shift - 1], end) = (inst, at);
+        insts.push(inst);
     }
+    insts.extend(old);
 }

@@ -3,7 +3,7 @@
 use isa::{Feature, Flags, Form, Format, Generation, OpInfo, Opcode, Reg, Target, Traits, ValueType};
 
 use super::class::{Class, describe};
-use crate::mir::{Inst, Operand, RegFlags};
+use crate::mir::{Inst, Operand, RegFlags, UNNAMED_READS, UNNAMED_WRITES};
 
 /// An instruction's class and registers, apart from the instruction.
 ///
@@ -85,6 +85,9 @@ impl Facts {
         let ignores_exec = matches!(self.opcode, Some(Opcode::V_READLANE_B32 | Opcode::V_WRITELANE_B32));
         if info.is(Traits::READS_EXEC) || !self.class.intersects(Class::SALU | Class::SMEM) && !ignores_exec {
             self.reads.push(target.exec());
+        }
+        if !info.is(UNNAMED_READS | UNNAMED_WRITES) {
+            return;
         }
         let add = |list: &mut Vec<Reg>, traits, reg| {
             if info.is(traits) {

@@ -26,5 +26,6 @@ pub use budget::Budget;
 pub use function::{Block, BlockData, Frame, Function, InlineAsm, Slot, SlotData, Stage};
 pub use inst::{Inst, InstFlags, Op, Operand, Pseudo, Relocation, Symbol};
 pub use memory::{Access, AccessId};
+pub use query::{UNNAMED_READS, UNNAMED_WRITES};
 pub use reg::{Bank, Class, Reg, RegFlags, VReg};
 pub use verify::verify;

@@ -15,6 +15,11 @@ const IMPLICIT_READS: [(Traits, isa::Reg); 4] = [
 const IMPLICIT_WRITES: [(Traits, isa::Reg); 3] =
     [(Traits::WRITES_SCC, isa::Reg::SCC), (Traits::WRITES_M0, isa::Reg::M0), (Traits::WRITES_EXEC, isa::Reg::EXEC)];
 
+/// The traits of the opcodes that read or write a register without naming it.
+pub const UNNAMED_READS: Traits =
+    Traits::READS_SCC.union(Traits::READS_VCC).union(Traits::READS_M0).union(Traits::READS_EXEC);
+pub const UNNAMED_WRITES: Traits = Traits::WRITES_SCC.union(Traits::WRITES_M0).union(Traits::WRITES_EXEC);
+
 fn implicit(traits: Traits, table: &'static [(Traits, isa::Reg)]) -> impl Iterator<Item = Reg> {
     table.iter().filter(move |row| traits.intersects(row.0)).map(|row| row.1.into())
 }

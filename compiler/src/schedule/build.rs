@@ -7,7 +7,7 @@ use isa::{Target, Traits};
 
 use super::memory::{Effect, Touch};
 use super::{Graph, Kind, Node, Timing};
-use crate::mir::{Function, Inst, Operand, Reg, RegFlags};
+use crate::mir::{Function, Inst, Operand, Reg, RegFlags, UNNAMED_READS, UNNAMED_WRITES};
 use crate::regalloc::Units;
 
 /// Stands for the instruction that ends the run.
@@ -17,11 +17,6 @@ const EXIT: u32 = u32::MAX;
 const MAX_PENDING_ACCESSES: usize = 96;
 
 const SCC: Reg = Reg::Physical(isa::Reg::SCC);
-
-/// The traits of the opcodes that read or write a register without naming it.
-const UNNAMED_READS: Traits =
-    Traits::READS_SCC.union(Traits::READS_VCC).union(Traits::READS_M0).union(Traits::READS_EXEC);
-const UNNAMED_WRITES: Traits = Traits::WRITES_SCC.union(Traits::WRITES_M0).union(Traits::WRITES_EXEC);
 
 /// A later reader of a dword, in a linked list.
 #[derive(Clone, Copy)]

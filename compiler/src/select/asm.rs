@@ -50,7 +50,7 @@ fn wanted(code: &str, is_constant: bool) -> Option<Wanted> {
     let code = code.trim_start_matches('%');
     match code.bytes().next()? {
         b'{' => named_register(code).map(Wanted::At),
-        b'0'..=b'9' => code.parse().ok().map(Wanted::Like),
+        b'0'..=b'9' => code.parse::<u8>().ok().map(|output| Wanted::Like(output.into())),
         _ if is_constant && code.contains(['i', 'n', 'I', 'J', 'A', 'B', 'C']) => Some(Wanted::Constant),
         _ => code.bytes().find_map(|letter| match letter {
             b'v' | b'V' => Some(Wanted::In(Bank::Vector)),

@@ -144,7 +144,7 @@ impl Selector<'_> {
         let (opcode, unpacked) = match (format, ty.bytes()) {
             (BufferFormat::None, bytes @ (1 | 2)) => (opcodes::SMALL_LOADS[2 * (bytes as usize - 1)][0], false),
             (BufferFormat::None, _) => {
-                let fits = opcodes::LOADS[ty.dwords() as usize - 1..].iter().map(|row| row[0]);
+                let fits = opcodes::LOADS.iter().skip(ty.dwords() as usize - 1).map(|row| row[0]);
                 (fits.into_iter().find(|&opcode| self.target.supports(opcode))?, false)
             }
             _ => self.converting(format, ty, false)?,

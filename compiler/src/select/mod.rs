@@ -47,8 +47,14 @@ use crate::pipeline::Options;
 use crate::{Diagnostic, Result, abi};
 
 /// Selects the instructions of a legal, structured function.
-pub fn run(ir: &ir::Function, module: &ir::Module, target: &Target, options: &Options) -> Result<mir::Function> {
-    let mut selector = Selector::new(ir, module, target, options);
+pub fn run(
+    ir: &ir::Function,
+    uniformity: Uniformity,
+    module: &ir::Module,
+    target: &Target,
+    options: &Options,
+) -> Result<mir::Function> {
+    let mut selector = Selector::new(ir, uniformity, module, target, options);
     selector.reserve_registers();
     selector.in_block(ir.entry(), Selector::arguments)?;
     let order = ir::reverse_postorder(ir);
@@ -112,7 +118,13 @@ struct Selector<'a> {
 }
 
 impl<'a> Selector<'a> {
-    fn new(ir: &'a ir::Function, module: &'a ir::Module, target: &'a Target, options: &'a Options) -> Self {
+    fn new(
+        ir: &'a ir::Function,
+        uniformity: Uniformity,
+        module: &'a ir::Module,
+        target: &'a Target,
+        options: &'a Options,
+    ) -> Self {
         let mut mir = mir::Function::new(&module.symbols[ir.symbol].name, ir.line, ir.conv);
         mir.abi = abi::Entry::new(ir, target, options.os, options.code_object_version);
         mir.budget = mir::Budget::new(ir, target);
@@ -139,7 +151,7 @@ impl<'a> Selector<'a> {
             module,
             target,
             options,
-            uniformity: Uniformity::new(ir),
+            uniformity,
             uses,
             mir,
             values,
@@ -242,7 +254,11 @@ impl<'a> Selector<'a> {
             Op::Fence(how) => Some(self.fence(how)),
             Op::Matrix(opcode) => self.matrix(value, opcode),
             Op::Buffer(buffer) => self.buffer(value, buffer),
-            Op::Intrinsic(intrinsic) => self.intrinsic(value, intrinsic),
+            Op::Intrinsic(intrinsic) => {
+                // A signature admits a pointer of any width, where the instruction gives one width only.
+                let fits = |src: &Src| inst.ty.space().is_none() || u32::from(src.size()) == inst.ty.dwords();
+                self.intrinsic(value, intrinsic).filter(fits)
+            }
             op if inst.ty.is_float() => self.fuse_float(value).or_else(|| self.float(value, op)),
             _ => self.binary(value),
         }

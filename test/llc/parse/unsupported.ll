@@ -26,6 +26,28 @@
 ; RUN: not llc -mcpu=gfx900 %t/lacking.ll -o %t/out.s 2>&1 | FileCheck --check-prefix=LACKING %s
 ; LACKING: lacking.ll:2:{{.*}} error: {{.*}}permlane64{{.*}} not supported on gfx900
 
+; RUN: not llc -mcpu=gfx900 %t/widths.ll -o %t/out.s 2>&1 | FileCheck --check-prefix=WIDTHS %s
+; WIDTHS: widths.ll:2: error: this use of `llvm.amdgcn.dispatch.ptr` is not supported
+; WIDTHS: widths.ll:7: error: this buffer operation on {{.*}} is not supported
+; WIDTHS: widths.ll:13: error: the constraint `18446744073709551615` on this operand is not supported
+
+;--- widths.ll
+define i16 @pointer() {
+  %p = call ptr addrspace(7) @llvm.amdgcn.dispatch.ptr()
+  %y = load i16, ptr addrspace(7) %p
+  ret i16 %y
+}
+define i32 @status(<4 x i32> inreg %resource) {
+  %y = call {<16 x i32>, i32} @llvm.amdgcn.raw.buffer.load(<4 x i32> %resource, i32 0, i32 0, i32 0)
+  %status = extractvalue {<16 x i32>, i32} %y, 1
+  ret i32 %status
+}
+define void @tie(i32 %x) {
+  %y = add i32 %x, 1
+  call void asm sideeffect "", "18446744073709551615"(i32 %y)
+  ret void
+}
+
 ;--- intrinsic.ll
 define void @f(i32 %x, ptr %p) {
   %y = call float @llvm.tan.f32(float 1.0)

@@ -78,6 +78,11 @@ pub(crate) fn with_plan<T>(inst: &Inst, target: &Target, take: impl FnOnce(&Plan
             NOT_ON_TARGET
         })
     })?;
+    check(inst, plan, target).map(|()| take(plan))
+}
+
+/// Validates an instruction whose plan is known.
+pub(crate) fn check(inst: &Inst, plan: &Plan, target: &Target) -> Result<(), Invalid> {
     if let Form::Dual(_) = inst.form {
         let halves = dual::split(inst, target).ok_or(Place::Whole.invalid(TOO_FEW_OPERANDS))?;
         check_operands(halves[0].0, halves[0].1, 0, target)?;
@@ -86,8 +91,7 @@ pub(crate) fn with_plan<T>(inst: &Inst, target: &Target, take: impl FnOnce(&Plan
         check_operands(plan, &inst.operands, 0, target)?;
     }
     check_nothing_is_lost(plan, &inst.mods)?;
-    check_rules(inst, plan, target)?;
-    Ok(take(plan))
+    check_rules(inst, plan, target)
 }
 
 fn check_operands(plan: &Plan, operands: &[Operand], first: usize, target: &Target) -> Result<(), Invalid> {
