@@ -14,7 +14,7 @@ use crate::{Error, Result};
 
 type Elf<'a> = ElfFile<'a, FileHeader64<LE>>;
 
-const LARGEST_IMAGE: u64 = 1 << 30;
+const LARGEST_IMAGE: u64 = 256 << 20;
 const NOTE_METADATA: NoteType = NoteType(32);
 const RELOCATION_ABS64: RelocationType = RelocationType(3);
 const RELOCATION_RELATIVE64: RelocationType = RelocationType(13);
@@ -154,7 +154,7 @@ impl CodeObject {
             let bytes = segment.data(LE, elf.data()).map_err(|()| "a segment is cut short")?;
             let end = segment.p_vaddr(LE).saturating_add(segment.p_memsz(LE).max(bytes.len() as u64));
             if end > LARGEST_IMAGE {
-                Err("the segments span more than 1 GiB")?;
+                Err("the segments span more than 256 MiB")?;
             }
             let (start, end) = (segment.p_vaddr(LE) as usize, end as usize);
             self.image.resize(self.image.len().max(end), 0);

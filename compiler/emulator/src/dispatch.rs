@@ -24,7 +24,7 @@ impl CodeObject {
         let mut dispatch = Dispatch {
             object: self,
             allocation: Allocation::new(&setup.kernel.descriptor, &target),
-            steps: vec![None; self.image.len() / 4],
+            steps: Vec::new(),
             instructions_left: launch.instruction_limit,
             target,
             setup,
@@ -118,6 +118,7 @@ impl Dispatch<'_> {
         }
         let (inst, size) = self.decode(address).ok_or("there is no instruction here")?;
         let step = Rc::new(self.prepare(inst, size as u64)?);
+        self.steps.resize(self.steps.len().max(dword + 1), None);
         self.steps[dword] = Some(Rc::clone(&step));
         Ok(step)
     }

@@ -179,7 +179,7 @@ pub struct Inst {
     pub op: Op,
     pub form: Form,
     pub flags: InstFlags,
-    pub operands: SmallVec<Operand, 5>,
+    pub operands: SmallVec<Operand, 4>,
     pub mods: Modifiers,
     pub access: PackedOption<AccessId>,
 }

@@ -70,10 +70,11 @@ impl Selector<'_> {
     }
 
     pub fn sum(&self, value: Value) -> Sum {
-        let promises = ir::Flags::NUW | ir::Flags::DISJOINT;
         match self.terms(value).and_then(|[base, term]| Some((base, self.ir.signed_constant(term)?))) {
             Some((base, offset)) => {
-                Sum { base, offset, exact: self.def(self.without_casts(value)).flags.intersects(promises) }
+                let flags = self.def(self.without_casts(value)).flags;
+                let stays_inside = flags.contains(ir::Flags::INBOUNDS) && offset >= 0;
+                Sum { base, offset, exact: stays_inside || flags.intersects(ir::Flags::NUW | ir::Flags::DISJOINT) }
             }
             None => Sum { base: value, offset: 0, exact: true },
         }
@@ -255,8 +256,13 @@ impl Selector<'_> {
         // Most generations check the base against the bounds, as an unsigned number, before they add the offset.
         let unchecked = if abi::scratch_is_flat(self.target) { Generation::Gfx12 } else { Generation::Gfx9 };
         let may_fold = exact || self.target.generation() >= unchecked || self.is_non_negative(base);
-        let (base, offset) = if may_fold && (0..=limit).contains(&offset) { (base, offset) } else { (pointer, 0) };
-        match self.get(base) {
+        let (fits, rest) = self.split_offset(offset, &(0..=limit));
+        let (base, offset) = match rest {
+            _ if !may_fold || rest != 0 && self.uses[base].count == 1 => (self.get(pointer), 0),
+            0 => (self.get(base), fits),
+            _ => (self.rebase(base, rest), fits),
+        };
+        match base {
             Src::Imm(address, _) => self.stack_address(None, (address + offset) as u32),
             base if self.is_scalar(base) && abi::scratch_is_flat(self.target) => self.scratch(None, Some(base), offset),
             base => self.scratch(Some(base), None, offset),

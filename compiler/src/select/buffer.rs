@@ -107,10 +107,15 @@ impl Selector<'_> {
 
     pub fn buffer_address(&mut self, resource: Value, index: Option<Value>, offset: Src, scalar: Src) -> Address {
         let (index, offset) = (index.map(|index| self.get(index)), Some(offset).filter(|&offset| offset != imm(0)));
-        let offset =
-            offset.map(|offset| if offset.constant().is_some() { Src::Reg(self.vgpr(offset)) } else { offset });
-        let parts: Dwords = index.into_iter().chain(offset).collect();
-        let mut address = Address::new(Path::Buffer, (!parts.is_empty()).then(|| self.join(&parts)), Some(scalar), 0);
+        let vector = match (index, offset) {
+            // As in `llc`, a constant offset is made before the index.
+            (Some(index), Some(offset)) => {
+                let offset = if offset.constant().is_some() { Src::Reg(self.vgpr(offset)) } else { offset };
+                Some(self.join(&[index, offset]))
+            }
+            _ => index.or(offset),
+        };
+        let mut address = Address::new(Path::Buffer, vector, Some(scalar), 0);
         // A resource's constants are made from the top, as in `llc`.
         let resource = self.get(resource);
         let mut dwords = self.dwords(resource);

@@ -179,10 +179,18 @@ impl Selector<'_> {
     }
 
     pub fn vector_add64(&mut self, op: Op, a: Src, b: Src) -> Src {
-        let (a, b) = if op == Op::Add && b.constant().is_some() { (b, a) } else { (a, b) };
-        let ([a0, a1], [b0, b1]) = (self.halves(a), self.halves(b));
-        let [low, carry] = self.with_carry(op == Op::Add, a0, b0, None);
-        let [high, _] = self.with_carry(op == Op::Add, a1, b1, Some(carry));
+        let ([a0, a1], [b0, b1], adds) = (self.halves(a), self.halves(b), op == Op::Add);
+        // A constant goes first, where the short encoding has room for it. The low half's is long from gfx10 anyway.
+        let is_literal = b0.constant().is_some_and(|bits| !self.is_inline(Opcode::V_ADD_CO_U32, bits));
+        let (a0, b0) = match self.target.generation() {
+            _ if !adds || b0.constant().is_none() => (a0, b0),
+            Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12 if !is_literal => (a0, b0),
+            Generation::Gfx9 if is_literal => (b0, Src::Reg(self.vgpr(a0))),
+            _ => (b0, a0),
+        };
+        let (a1, b1) = if adds && b1.constant().is_some() { (b1, a1) } else { (a1, b1) };
+        let [low, carry] = self.with_carry(adds, a0, b0, None);
+        let [high, _] = self.with_carry(adds, a1, b1, Some(carry));
         self.join(&[low, high])
     }
 

@@ -78,8 +78,12 @@ pub fn synchronisation(code: &[&str], counts_stores: bool, acquires: bool) -> Ve
             counters[if unit == "ds" { 2 } else { usize::from(counts_stores && !returns) }] = Earlier::Outstanding;
         }
     }
-    // How many pieces an ordinary store is cut into is no matter of ordering.
-    steps.dedup_by(|later, earlier| later.0 == earlier.0 && ["store []", "local []"].contains(&&*later.0));
+    // How many pieces an access is cut into is no matter of ordering, if nothing is waited for in between.
+    let is_piece = |(step, counters): &(String, [Earlier; 3])| {
+        ["store []", "local []"].contains(&&**step)
+            || step.starts_with("load") && matches!(counters[0], Earlier::Outstanding)
+    };
+    steps.dedup_by(|later, earlier| later.0 == earlier.0 && is_piece(later));
     steps.push(("end".into(), counters));
     steps
 }

@@ -103,7 +103,7 @@ define void @store_below_the_base(ptr %base, half %value) {
 ; GFX10-LABEL: store_below_the_base:
 ; GFX10:       ; %bb.0:
 ; GFX10-NEXT:    s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
-; GFX10-NEXT:    v_add_co_u32 v0, vcc_lo, -2, v0
+; GFX10-NEXT:    v_add_co_u32 v0, vcc_lo, v0, -2
 ; GFX10-NEXT:    v_add_co_ci_u32_e32 v1, vcc_lo, -1, v1, vcc_lo
 ; GFX10-NEXT:    flat_store_short v[0:1], v2
 ; GFX10-NEXT:    s_waitcnt lgkmcnt(0)
@@ -112,7 +112,7 @@ define void @store_below_the_base(ptr %base, half %value) {
 ; GFX11-LABEL: store_below_the_base:
 ; GFX11:       ; %bb.0:
 ; GFX11-NEXT:    s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
-; GFX11-NEXT:    v_add_co_u32 v0, vcc_lo, -2, v0
+; GFX11-NEXT:    v_add_co_u32 v0, vcc_lo, v0, -2
 ; GFX11-NEXT:    s_delay_alu instid0(VALU_DEP_1)
 ; GFX11-NEXT:    v_add_co_ci_u32_e64 v1, null, -1, v1, vcc_lo
 ; GFX11-NEXT:    flat_store_b16 v[0:1], v2

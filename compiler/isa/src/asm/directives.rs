@@ -25,9 +25,7 @@ pub(super) fn comma(cursor: &mut Cursor) -> Result<()> {
 /// Moves to the end of the statement.
 pub(super) fn skip_rest(cursor: &mut Cursor) {
     while !cursor.at_end() {
-        if cursor.peek() != b'"' || cursor.string().is_err() {
-            cursor.advance(1);
-        }
+        cursor.advance(if cursor.peek() == b'"' { cursor.string_length() } else { 1 });
     }
 }
 

@@ -91,9 +91,8 @@ fn argument<'t>(cursor: &mut Cursor<'t>) -> &'t [u8] {
         if cursor.at > end && depth == 0 && !is_operator(cursor.peek()) && !is_operator(cursor.text[end - 1]) {
             break;
         }
-        let mut ahead = *cursor;
         let length = match cursor.peek() {
-            b'"' => ahead.string().map_or(1, |contents| contents.len() + 2),
+            b'"' => cursor.string_length(),
             bracket => {
                 depth = (depth + u32::from(b"([".contains(&bracket))).saturating_sub(b")]".contains(&bracket).into());
                 1

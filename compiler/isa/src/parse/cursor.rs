@@ -231,6 +231,12 @@ impl<'a> Cursor<'a> {
         Ok(contents)
     }
 
+    /// The length of the string that starts here. One without its end takes the rest of the line.
+    pub fn string_length(&self) -> usize {
+        let to_end_of_line = |_| memchr::memchr(b'\n', self.rest()).unwrap_or(self.rest().len());
+        { *self }.string().map_or_else(to_end_of_line, |contents| contents.len() + 2)
+    }
+
     fn digits(&self, from: usize, is_digit: fn(&u8) -> bool) -> usize {
         from + self.rest().iter().skip(from).take_while(|byte| is_digit(byte)).count()
     }
