@@ -15,6 +15,8 @@ use crate::plan::{Check, Origin, Plan};
 
 /// How often `CHECK-COUNT` makes the same empty match. After two, nothing can change but the length of a report.
 const MAX_REPEATS: u32 = 1000;
+/// From this many events on, `-vv` no longer lists discarded matches, whose number can be the square of the checks'.
+const MAX_TRACED: usize = 200_000;
 
 /// Checks the input. It passes if none of the events is a failure.
 pub(crate) fn verify<'a>(plan: &'a Plan<'a>, input: &'a [u8], verbosity: Verbosity) -> Vec<Event<'a>> {
@@ -139,7 +141,8 @@ impl<'a> Verifier<'a> {
         group: &mut Group,
         within: Range<usize>,
     ) -> Result<Range<usize>, Failed> {
-        let is_traced = self.verbosity == Verbosity::Everything;
+        let is_verbose = self.verbosity == Verbosity::Everything;
+        let is_traced = is_verbose && self.events.len() < MAX_TRACED;
         let mut walk = group.walk(within.start);
         loop {
             let found = self.find(check, 1, walk.position()..within.end)?;
@@ -147,6 +150,9 @@ impl<'a> Verifier<'a> {
                 self.record(check, Outcome::Found, 1, found.clone());
             }
             let Some(taken) = walk.skip(&found, || if is_traced { None } else { self.matcher.shape(check) }) else {
+                if is_verbose && !is_traced {
+                    self.record(check, Outcome::Found, 1, found.clone());
+                }
                 return Ok(found);
             };
             if is_traced {

@@ -1,13 +1,16 @@
 //! Makes a faulty case small, by taking out flags, then ever shorter runs of lines, of tokens and of bytes.
 
+use std::time::{Duration, Instant};
+
 use anyhow::Result;
 
 use crate::mutate::{lines, tokens};
 use crate::worker::{Outcome, Worker};
 use crate::{Case, Target};
 
-/// How many smaller cases are tried. A try that ends the worker counts for [`COSTLY`], since it may take seconds.
+/// How many smaller cases are tried. One that is [`SLOW`] counts for [`COSTLY`], since it may take seconds.
 const TRIES: usize = 3000;
+const SLOW: Duration = Duration::from_millis(200);
 const COSTLY: usize = 150;
 /// The share of the usual patience that a try gets. What still takes that long is very likely the same hang.
 const PATIENCE: f64 = 0.2;
@@ -42,8 +45,9 @@ pub fn minimise(target: &Target, case: Case, kind: &str, patience: f64) -> Resul
 impl Minimiser<'_> {
     /// Keeps a case if it has the fault too.
     fn attempt(&mut self, case: Case) -> Result<bool> {
+        let start = Instant::now();
         let is_alike = matches!(self.worker.run(&case)?, Outcome::Fault(fault) if fault.kind == self.kind);
-        self.tries = self.tries.saturating_sub(if is_alike && !self.kind.starts_with("panic") { COSTLY } else { 1 });
+        self.tries = self.tries.saturating_sub(if start.elapsed() > SLOW { COSTLY } else { 1 });
         if is_alike {
             self.best = case;
         }
