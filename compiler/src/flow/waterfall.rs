@@ -90,8 +90,9 @@ impl Builder<'_> {
             inst.is(Pseudo::Call)
                 && setup.defs().any(|reg| is_physical(reg) && inst.uses().any(|used| used.overlaps(reg)))
         };
-        // Whatever computes an argument in between stays before the loop.
-        let start = before.iter().rposition(|earlier| earlier.is(Pseudo::Call)).map_or(0, |call| call + 1);
+        // Whatever computes an argument in between stays before the loop. So does earlier code that names registers.
+        let names_registers = |earlier: &Inst| earlier.is(Pseudo::Call) || earlier.is(Pseudo::InlineAsm);
+        let start = before.iter().rposition(names_registers).map_or(0, |last| last + 1);
         let arguments: Vec<Inst> = before.extract_if(start.., sets_argument).collect();
         let (target, mask) = (self.target, Class::lane_mask(self.target));
         let select = |dst| Inst::new(Opcode::S_CSELECT_B32, &[dst, Operand::Imm(1), Operand::Imm(0)]);

@@ -19,6 +19,7 @@ pub fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
         Op::IsFpClass if is_emulated && ty == Type::F16 => half_class(x.as_int(), y.constant()?),
         Op::Frexp => b.results(&fraction_and_exponent(x, is_emulated, expr.result_type(1))),
         Op::Exp | Op::Exp2 | Op::Exp10 | Op::Log | Op::Log10 if ty == Type::F16 => return math::lower(expr, x, y),
+        Op::Fma if is_emulated && !expr.allows(Flags::AFN) => fma_rounded_to_odd(args).to_float(ty),
         _ if is_emulated => in_single_precision(expr),
         Op::IsFpClass => has_class(x, y.constant()? as u32 & 0x3ff),
         Op::Floor | Op::Ceil | Op::FTrunc | Op::RoundEven if ty == Type::F64 && !b.cx.since(Generation::Gfx7) => {
@@ -39,6 +40,17 @@ pub fn lower<'a>(expr: Expr<'a, '_>) -> Option<Node<'a>> {
         }
         _ => return lower_pair(expr).or_else(|| math::lower(expr, x, y)),
     })
+}
+
+/// A multiply-add of 16-bit floats as a float whose last bit is set if any were lost, so that rounding it again is like
+/// rounding once. A second rounding goes wrong only at a tie, and there doubles hold the error exactly.
+fn fma_rounded_to_odd<'a>(args: &[Node<'a>]) -> Node<'a> {
+    let [x, y, z] = [0, 1, 2].map(|index| args[index].to_float(Type::F32));
+    let nearest = x.fma(y, z);
+    let [x, y, z, rounded] = [x, y, z, nearest].map(|float| float.to_float(Type::F64));
+    let error = x.fma(y, -rounded) + z;
+    let toward_zero = nearest.as_int() + (nearest.as_int() ^ error.as_int().hi()).sign();
+    error.fcmp(One, 0.0).select((toward_zero | 1).cast(Type::F32), nearest)
 }
 
 /// The rules that hold for a packed pair as for a scalar.
