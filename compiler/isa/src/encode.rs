@@ -22,6 +22,7 @@ pub struct Fixup {
     pub expr: u32,
 }
 
+/// What a [`Fixup`] waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FixupKind {
     /// 16 bits at the start of a 4-byte instruction: the distance in dwords from the instruction's end.

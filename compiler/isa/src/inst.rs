@@ -39,6 +39,7 @@ pub enum Form {
     Dual(Opcode),
 }
 
+/// One of an instruction's comma-separated operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
     Reg(Reg),
@@ -62,6 +63,7 @@ impl Operand {
         }
     }
 
+    /// The bits, if this is a constant.
     pub fn imm(self) -> Option<i64> {
         match self {
             Operand::Imm(value) => Some(value),

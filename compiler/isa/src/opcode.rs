@@ -20,6 +20,7 @@ impl Opcode {
         self.0 as usize
     }
 
+    /// Every opcode of every generation.
     pub fn all() -> impl Iterator<Item = Opcode> {
         (0..Opcode::COUNT as u16).map(Opcode)
     }
@@ -92,6 +93,7 @@ impl Format {
         self as u8 <= Format::Sopp as u8
     }
 
+    /// Vector arithmetic.
     pub fn is_valu(self) -> bool {
         (Format::Vop1 as u8..=Format::Vinterp as u8).contains(&(self as u8))
     }
@@ -101,10 +103,12 @@ impl Format {
         matches!(self, Format::Flat | Format::Global | Format::Scratch)
     }
 
+    /// A typed or untyped buffer access.
     pub fn is_buffer(self) -> bool {
         matches!(self, Format::Mubuf | Format::Mtbuf)
     }
 
+    /// An image access, with or without a sampler.
     pub fn is_image(self) -> bool {
         matches!(self, Format::Mimg | Format::Vsample)
     }
@@ -225,14 +229,17 @@ impl OpInfo {
         self.traits.intersects(traits)
     }
 
+    /// Whether its result can be clamped.
     pub fn takes_clamp(&self) -> bool {
         self.modifiers.has(Modifier::Clamp)
     }
 
+    /// Whether its result can be doubled, quadrupled or halved.
     pub fn takes_omod(&self) -> bool {
         self.modifiers.has(Modifier::Omod)
     }
 
+    /// Whether it can pick the halves of its operands.
     pub fn takes_op_sel(&self) -> bool {
         self.modifiers.has(Modifier::OpSel) || self.modifiers.has(Modifier::OpSelLo)
     }
@@ -307,10 +314,12 @@ impl OpInfo {
 }
 
 impl Target {
+    /// Whether this target has `opcode` in any form.
     pub fn supports(&self, opcode: Opcode) -> bool {
         tables::cell(opcode, self).is_some()
     }
 
+    /// Whether this target has `opcode` in `form`.
     pub fn supports_form(&self, opcode: Opcode, form: Form) -> bool {
         match form {
             Form::Dual(second) => dual::plans(opcode, second, self).is_some(),

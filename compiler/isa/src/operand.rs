@@ -96,6 +96,7 @@ pub enum ValueType {
 }
 
 impl ValueType {
+    /// Whether the operand holds floating-point numbers.
     pub fn is_float(self) -> bool {
         use ValueType::*;
         matches!(self, F16 | Bf16 | F32 | F64 | PkF16 | PkBf16 | PkF32)

@@ -55,41 +55,65 @@ impl Reg {
     /// How many units there are.
     pub const UNITS: usize = 768;
 
+    /// The vector condition code, as a pair.
     pub const VCC: Reg = Reg { unit: 106, size: 2 };
+    /// Its low half, which is all of it in wave32.
     pub const VCC_LO: Reg = Reg { unit: 106, size: 1 };
+    /// Its high half.
     pub const VCC_HI: Reg = Reg { unit: 107, size: 1 };
+    /// The scalar that LDS accesses, messages and relative moves read.
     pub const M0: Reg = Reg { unit: 124, size: 1 };
     /// Reads as zero and drops writes. Like the `src_` registers, it fits an operand of any size.
     pub const NULL: Reg = Reg { unit: 125, size: 1 };
+    /// The mask of active lanes, as a pair.
     pub const EXEC: Reg = Reg { unit: 126, size: 2 };
+    /// Its low half, which is all of it in wave32.
     pub const EXEC_LO: Reg = Reg { unit: 126, size: 1 };
+    /// Its high half.
     pub const EXEC_HI: Reg = Reg { unit: 127, size: 1 };
+    /// Where the wave's private memory starts.
     pub const FLAT_SCRATCH: Reg = Reg { unit: 128, size: 2 };
+    /// The lanes whose address translation failed.
     pub const XNACK_MASK: Reg = Reg { unit: 130, size: 2 };
+    /// The address of the trap handler.
     pub const TBA: Reg = Reg { unit: 132, size: 2 };
+    /// The address of the trap handler's memory.
     pub const TMA: Reg = Reg { unit: 134, size: 2 };
+    /// The flat address at which LDS starts.
     pub const SHARED_BASE: Reg = Reg { unit: 136, size: 2 };
+    /// The flat address at which LDS ends.
     pub const SHARED_LIMIT: Reg = Reg { unit: 138, size: 2 };
+    /// The flat address at which private memory starts.
     pub const PRIVATE_BASE: Reg = Reg { unit: 140, size: 2 };
+    /// The flat address at which private memory ends.
     pub const PRIVATE_LIMIT: Reg = Reg { unit: 142, size: 2 };
+    /// The wave that last left ordered pixel shading.
     pub const POPS_EXITING_WAVE_ID: Reg = Reg { unit: 144, size: 1 };
+    /// The value in LDS that `m0` points to.
     pub const LDS_DIRECT: Reg = Reg { unit: 250, size: 1 };
+    /// Whether `vcc` is zero.
     pub const VCCZ: Reg = Reg { unit: 251, size: 1 };
+    /// Whether `exec` is zero.
     pub const EXECZ: Reg = Reg { unit: 252, size: 1 };
+    /// The scalar condition code.
     pub const SCC: Reg = Reg { unit: 253, size: 1 };
 
+    /// `size` scalar registers, from `s<index>`.
     pub const fn sgpr(index: u16, size: u8) -> Reg {
         Reg { unit: index, size }
     }
 
+    /// `size` of the trap handler's temporaries, from `ttmp<index>`.
     pub const fn ttmp(index: u16, size: u8) -> Reg {
         Reg { unit: 108 + index, size }
     }
 
+    /// `size` vector registers, from `v<index>`.
     pub const fn vgpr(index: u16, size: u8) -> Reg {
         Reg { unit: 256 + index, size }
     }
 
+    /// `size` accumulation registers, from `a<index>`.
     pub const fn agpr(index: u16, size: u8) -> Reg {
         Reg { unit: 512 + index, size }
     }
@@ -99,6 +123,7 @@ impl Reg {
         self.unit < 106
     }
 
+    /// Whether it is among the trap handler's temporaries.
     pub const fn is_ttmp(self) -> bool {
         matches!(self.unit, 108..124)
     }
@@ -108,10 +133,12 @@ impl Reg {
         self.unit < 256
     }
 
+    /// Whether it is among the vector registers.
     pub const fn is_vgpr(self) -> bool {
         matches!(self.unit, 256..512)
     }
 
+    /// Whether it is among the accumulation registers.
     pub const fn is_agpr(self) -> bool {
         self.unit >= 512
     }
@@ -131,6 +158,7 @@ impl Reg {
         self.unit as usize..self.unit as usize + self.size as usize
     }
 
+    /// Whether the two share a dword.
     pub const fn overlaps(self, other: Reg) -> bool {
         self.unit < other.unit + other.size as u16 && other.unit < self.unit + self.size as u16
     }

@@ -4,7 +4,6 @@ use bitflags::bitflags;
 
 /// The ordering of an atomic operation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub enum Ordering {
     #[default]
     NotAtomic,
@@ -30,7 +29,6 @@ impl Ordering {
 
 /// The threads that an atomic operation synchronises with, from fewest to most.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[allow(missing_docs)]
 pub enum Scope {
     SingleThread,
     Wavefront,
@@ -120,7 +118,6 @@ impl Access {
 
 /// The operation of an atomic read-modify-write. `Inc` and `Dec` wrap at their operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub enum AtomicOp {
     Swap,
     Add,

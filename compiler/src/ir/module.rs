@@ -113,7 +113,6 @@ pub enum Linkage {
 
 /// ELF visibility.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Visibility {
     #[default]
     Default,

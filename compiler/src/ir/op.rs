@@ -8,7 +8,6 @@ use super::{Access, AccessFlags, AtomicOp, Buffer, BufferKind, CallId, Intrinsic
 ///
 /// The variants from `UDiv` to `Powi` do not survive legalisation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub enum Op {
     /// The parameter at this position. Like the next three, it is in no block.
     Arg(u32),
@@ -246,7 +245,6 @@ bitflags! {
 
 /// An integer comparison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub enum IntPredicate {
     Eq,
     Ne,
@@ -297,7 +295,6 @@ impl IntPredicate {
 
 /// A floating-point comparison. Its number is a set of outcomes: 1 equal, 2 greater, 4 less, 8 unordered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub enum FloatPredicate {
     False,
     Oeq,

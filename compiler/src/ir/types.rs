@@ -96,7 +96,6 @@ pub struct Type {
     lanes: u16,
 }
 
-#[allow(missing_docs)]
 impl Type {
     pub const VOID: Self = Self::of(Kind::Void);
     pub const I1: Self = Self::int(1);

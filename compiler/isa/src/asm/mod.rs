@@ -54,6 +54,7 @@ pub struct Options {
 }
 
 impl Options {
+    /// The defaults for a target and a triple such as `amdgcn-amd-amdhsa`.
     pub fn new(target: Target, triple: &str) -> Options {
         let (triple, name) = (triple.into(), "<stdin>".into());
         Options { target, triple, version: DEFAULT_VERSION, name, include_folders: Vec::new(), definitions: Vec::new() }

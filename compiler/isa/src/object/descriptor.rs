@@ -113,6 +113,7 @@ impl Field {
         ROWS[self as usize].name
     }
 
+    /// Whether a descriptor for `target` has this field.
     pub fn exists_on(self, target: &Target) -> bool {
         match ROWS[self as usize].on {
             _ if self == Field::ReserveFlatScratch && target.generation() == Generation::Gfx6 => false,
@@ -140,6 +141,7 @@ impl Field {
 pub struct Descriptor([u32; Field::ALL.len()]);
 
 impl Descriptor {
+    /// In bytes.
     pub const SIZE: usize = 64;
     /// Where the signed 64-bit distance from the descriptor to the code is.
     pub const ENTRY_OFFSET: usize = 16;
@@ -157,14 +159,17 @@ impl Descriptor {
         descriptor
     }
 
+    /// A field's value.
     pub fn get(&self, field: Field) -> u32 {
         self.0[field as usize]
     }
 
+    /// Whether a field is other than zero.
     pub fn is_set(&self, field: Field) -> bool {
         self.get(field) != 0
     }
 
+    /// Changes a field.
     pub fn set(&mut self, field: Field, value: impl Into<u32>) {
         self.0[field as usize] = value.into();
     }

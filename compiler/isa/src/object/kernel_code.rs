@@ -119,6 +119,7 @@ const OLDER_NAMES: &[(&str, &str)] = &[
 pub struct KernelCode([u64; KernelCode::SIZE / 8]);
 
 impl KernelCode {
+    /// In bytes.
     pub const SIZE: usize = 256;
 
     /// What an `.amd_kernel_code_t` block without fields means.
@@ -181,6 +182,7 @@ impl KernelCode {
         true
     }
 
+    /// The header as it stands before the code.
     pub fn bytes(&self) -> impl Iterator<Item = u8> {
         self.0.iter().flat_map(|word| word.to_le_bytes())
     }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+/// A tree of metadata, as YAML and MessagePack both hold it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Value {
     Bool(bool),
@@ -47,6 +48,7 @@ impl Value {
         Value::Map(entries)
     }
 
+    /// The contents of a metadata note.
     pub fn to_message_pack(&self) -> Vec<u8> {
         let mut out = rmp::encode::ByteBuf::with_capacity(1024);
         self.pack(&mut out);

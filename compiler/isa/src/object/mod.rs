@@ -32,6 +32,7 @@ pub enum Os {
 }
 
 impl Os {
+    /// The runtime that a triple names.
     pub fn from_triple(triple: &str) -> Os {
         let named = triple.split('-').find_map(|part| match part {
             "amdhsa" => Some(Os::Hsa),
@@ -53,6 +54,7 @@ impl Os {
     }
 }
 
+/// What a section holds, which decides its ELF type and flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SectionKind {
     Text,
@@ -65,6 +67,7 @@ pub enum SectionKind {
     Other,
 }
 
+/// A named run of bytes, with its relocations.
 #[derive(Clone, Debug)]
 pub struct Section {
     pub name: String,
@@ -82,6 +85,7 @@ impl Section {
         Section { name: name.into(), kind, align: 1, bytes: Vec::new(), zeros: 0, relocations: Vec::new() }
     }
 
+    /// In bytes, with the zeros that take no room in the file.
     pub fn size(&self) -> u64 {
         self.bytes.len() as u64 + self.zeros
     }
@@ -131,6 +135,7 @@ pub enum SymbolKind {
     HsaKernel = 10,
 }
 
+/// A symbol's ELF binding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Binding {
     Local = 0,
@@ -139,6 +144,7 @@ pub enum Binding {
     Weak = 2,
 }
 
+/// A symbol's ELF visibility.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Visibility {
     #[default]
@@ -148,6 +154,7 @@ pub enum Visibility {
     Protected = 3,
 }
 
+/// A name that an object defines or needs.
 #[derive(Clone, Debug, Default)]
 pub struct Symbol {
     pub name: String,
@@ -226,6 +233,7 @@ impl RelocationKind {
     }
 }
 
+/// A place in a section that a linker fills in.
 #[derive(Clone, Copy, Debug)]
 pub struct Relocation {
     pub offset: u64,
@@ -245,6 +253,7 @@ pub enum Note {
     Metadata = 32,
 }
 
+/// Sections and symbols, to be written as a relocatable or a loadable ELF file.
 #[derive(Clone, Debug)]
 pub struct Object {
     pub target: Target,
@@ -256,6 +265,7 @@ pub struct Object {
 }
 
 impl Object {
+    /// An empty object of a code object version.
     pub fn new(target: Target, os: Os, version: u8) -> Object {
         Object { target, os, version, sections: Vec::new(), symbols: Vec::new() }
     }
@@ -282,6 +292,7 @@ impl Object {
         (symbol.size == Descriptor::SIZE as u64 && symbol.name.ends_with(".kd")).then_some((section, bytes))
     }
 
+    /// Appends an ELF note.
     pub fn add_note(&mut self, note: Note, contents: &[u8]) {
         let owner: &[u8] = if note == Note::Metadata { b"AMDGPU\0" } else { b"AMD\0" };
         let index = self.section(".note", SectionKind::Note);

@@ -27,6 +27,7 @@ impl Waitcnt {
         counts.fold(0, |word, ((_, bits), count)| word | bits.put(largest(bits).min(count.into())) as u16)
     }
 
+    /// The counts in the operand of an `s_waitcnt`.
     pub fn unpack(immediate: u16, target: &Target) -> Waitcnt {
         let [vm, exp, lgkm] = counters(target).map(|(_, bits)| bits.get(immediate.into()) as u8);
         Waitcnt { vm, exp, lgkm }

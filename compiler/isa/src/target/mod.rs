@@ -177,10 +177,12 @@ impl Target {
         [major, digits.next().unwrap_or(0) as u8, digits.next().unwrap_or(0) as u8]
     }
 
+    /// The family of its instruction set.
     pub fn generation(&self) -> Generation {
         self.generation
     }
 
+    /// Whether the processor has a feature, or it was turned on.
     pub fn has(&self, feature: Feature) -> bool {
         self.features.has(feature)
     }
@@ -211,10 +213,12 @@ impl Target {
         Reg { size: self.lane_mask_size(), ..Reg::EXEC }
     }
 
+    /// Whether the code must allow an access to be replayed after a page fault.
     pub fn xnack(&self) -> Setting {
         self.xnack
     }
 
+    /// Whether the code is for memory with error correction.
     pub fn sramecc(&self) -> Setting {
         self.sramecc
     }
