@@ -58,7 +58,7 @@ fn reorder(
     let data = &function.blocks[block];
     let (insts, exit) = (&data.insts[range.clone()], data.insts.get(range.end));
     let joins = find_groups(insts, target);
-    let mut graph = builder.build(function, target, insts, exit, |at| joins[at]);
+    let mut graph = builder.build(function, target, insts, &data.insts[range.end..], |at| joins[at]);
     if !data.successors.is_empty() && !exit.is_some_and(|exit| exit.is(isa::Opcode::S_BRANCH) || exit.is(Pseudo::Call))
     {
         await_results(&mut graph, insts);

@@ -58,14 +58,14 @@ impl<'a> GraphBuilder<'a> {
         }
     }
 
-    /// The graph of `insts`, which `exit` follows. An instruction for whose position `joins` holds shares the node of
-    /// the one before.
+    /// The graph of `insts`, which `rest` follows in their block. An instruction for whose position `joins` holds
+    /// shares the node of the one before.
     pub fn build(
         &mut self,
         function: &Function,
         target: &Target,
         insts: &[Inst],
-        exit: Option<&Inst>,
+        rest: &[Inst],
         joins: impl Fn(usize) -> bool,
     ) -> Graph {
         let mut nodes: Vec<Node> = Vec::with_capacity(insts.len());
@@ -75,7 +75,7 @@ impl<'a> GraphBuilder<'a> {
                 None => nodes.push(Node::new(index)),
             }
         }
-        self.connect(Graph::new(nodes), function, target, insts, exit)
+        self.connect(Graph::new(nodes), function, target, insts, rest)
     }
 
     fn connect(
@@ -84,15 +84,14 @@ impl<'a> GraphBuilder<'a> {
         function: &Function,
         target: &Target,
         insts: &[Inst],
-        exit: Option<&Inst>,
+        rest: &[Inst],
     ) -> Graph {
         self.base += self.links.len() as u32;
         self.links.clear();
         self.links.reserve(5 * insts.len());
         self.lost.clear();
-        exit.into_iter().flat_map(Inst::reads).for_each(|reg| self.read(&mut graph, EXIT, 0, reg));
-        // Unless control flow ends the run, `scc` may still be needed.
-        if exit.is_some_and(|exit| !exit.is_terminator() && !exit.changes_exec()) {
+        rest.iter().take(1).flat_map(Inst::reads).for_each(|reg| self.read(&mut graph, EXIT, 0, reg));
+        if may_read_scc(rest) {
             self.read(&mut graph, EXIT, 0, SCC);
         }
         let mut memory = Memory { barrier: None, pending: Vec::new(), has_stores: false };
@@ -205,6 +204,15 @@ impl<'a> GraphBuilder<'a> {
     }
 }
 
+/// Whether the `scc` that a run leaves may be read by the `rest` of its block. It never lives into another block.
+fn may_read_scc(rest: &[Inst]) -> bool {
+    // Looking further would be quadratic in a block that changes `exec` often.
+    const NEAR: usize = 8;
+    let reads = |inst: &Inst| inst.reads().any(|reg| reg == SCC);
+    let first = rest.iter().take(NEAR).find(|inst| reads(inst) || inst.writes().any(|reg| reg == SCC));
+    first.map_or(rest.len() > NEAR, reads)
+}
+
 /// The later accesses to memory.
 struct Memory<'a> {
     barrier: Option<u32>,
@@ -233,5 +241,32 @@ impl<'a> Memory<'a> {
             }
         }
         self.pending.push((node, touch));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use isa::Opcode as O;
+
+    use super::*;
+    use crate::ir::CallingConv;
+
+    /// Whether an operation that overwrites `scc` must stay before a later comparison.
+    fn stays_before_comparison(rest: &[Inst]) -> bool {
+        let (function, target) = (Function::new("f", 1, CallingConv::Kernel), Target::new("gfx1200", "").unwrap());
+        let (m0, one) = (Operand::def(isa::Reg::M0), Operand::Imm(1));
+        let insts = [Inst::new(O::S_XOR_B32, &[m0, one, one]), Inst::new(O::S_CMP_LT_U32, &[one, one])];
+        GraphBuilder::new(&Units::new(&function)).build(&function, &target, &insts, rest, |_| false).reaches(0, 1)
+    }
+
+    #[test]
+    fn a_comparison_lasts_across_moves_to_exec() {
+        let (exec, one) = (Operand::def(isa::Reg::EXEC), Operand::Imm(1));
+        for count in [0, 1, 100] {
+            let mut rest = vec![Inst::new(O::S_MOV_B64, &[exec, one]); count];
+            rest.push(Inst::new(O::S_CSELECT_B64, &[exec, one, one]));
+            assert!(stays_before_comparison(&rest), "{count} moves");
+        }
+        assert!(!stays_before_comparison(&[Inst::new(O::S_OR_B64, &[exec, one, one])]));
     }
 }

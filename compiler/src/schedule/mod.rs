@@ -73,7 +73,7 @@ impl Scheduler<'_> {
         let all = &function.blocks[block].insts;
         let insts = &all[range.clone()];
         let is_glued = |index: usize| insts[index].flags.contains(InstFlags::GLUED);
-        let mut graph = self.builder.build(function, self.target, insts, all.get(range.end), is_glued);
+        let mut graph = self.builder.build(function, self.target, insts, &all[range.end..], is_glued);
         cluster::memory(&mut graph, function, self.target, insts);
         cluster::carries(&mut graph, insts);
         graph.measure();
