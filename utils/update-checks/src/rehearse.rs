@@ -23,6 +23,8 @@ fn lay_out(test: &Test, source: &Source, output: &str) -> Result<Vec<u8>> {
     let plan = Plan::new(test, &Script::parse(&source.bytes)?, source, kind, &formats.header, &Programs::default())?;
     let printed = if plan.kind == Kind::Mc {
         let statements = probe::statements(source, &formats, plan.marker);
+        // Every statement gets the same answer, so all of a long one would make the result quadratic.
+        let output = &output[..output.floor_char_boundary(1 << 10)];
         let probe = |disassembles| Probe { feed: |_: &str| Ok(output.into()), disassembles };
         let outcomes = plan.runs.iter().map(|run| probe(run.disassembles()).outcomes(&statements));
         Printed::ByStatement(outcomes.collect::<Result<_>>()?)
