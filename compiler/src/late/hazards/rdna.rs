@@ -92,7 +92,9 @@ impl Unsettled {
     /// An instruction that must come before `next`, if any.
     fn cure(&self, next: &Facts, target: &Target) -> Option<Inst> {
         let (is, marked) = (|class| next.class.intersects(class), |marks| self.marks.intersects(marks));
-        let sources = next.named_reads();
+        // The other function knows of no hazard, and may read its arguments or our results at once.
+        let leaves = is(Class::CALL | Class::RETURN);
+        let sources = if leaves { &next.reads[..] } else { next.named_reads() };
         let writes_to = |source: Reg| self.written.iter().filter(move |written| written.reg.overlaps(source));
         let is_torn =
             |a: Reg, b: Reg| a != b && writes_to(a).any(|a| writes_to(b).any(|b| are_forwarded_in_part(a, b)));
@@ -107,18 +109,20 @@ impl Unsettled {
             {
                 Some(Waiter::One(Counter::Store).encode(Wait::ALL, target))
             }
-            _ if !is(Class::VALU) => None,
+            _ if !is(Class::VALU) && !leaves => None,
             // VcmpxPermlaneHazard. The hardware drops a `v_nop`, so that would not do.
             _ if is(Class::PERMUTE) && marked(Marks::COMPARE_WROTE_EXEC) => {
                 let source = next.named_reads()[0];
                 Some(Inst::new(Opcode::V_MOV_B32, &[Operand::def(source), source.into()]))
             }
             // SMEMtoVectorWriteHazard.
-            _ if self.read_by_scalar_memory.has_any_of(&next.writes) => {
+            _ if !leaves && self.read_by_scalar_memory.has_any_of(&next.writes) => {
                 Some(Inst::new(Opcode::S_MOV_B32, &[Operand::def(Reg::NULL), Operand::Imm(0)]))
             }
             // VcmpxExecWARHazard.
-            _ if marked(Marks::EXEC_WAS_READ) && next.writes(Reg::EXEC) => Some(depctr::wait(depctr::SA_SDST)),
+            _ if !leaves && marked(Marks::EXEC_WAS_READ) && next.writes(Reg::EXEC) => {
+                Some(depctr::wait(depctr::SA_SDST))
+            }
             // VALUPartialForwardingHazard and VALUTransUseHazard.
             _ if has_wave64_hazards(target) && sources.iter().any(|&a| sources.iter().any(|&b| is_torn(a, b)))
                 || target.has(Feature::ValuTransUseHazard)
