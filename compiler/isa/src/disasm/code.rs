@@ -39,7 +39,7 @@ impl Printer<'_> {
     }
 
     fn items(&self, Range { mut start, end }: Range<u64>, section: usize) -> Vec<Item> {
-        let mut items = Vec::new();
+        let mut items = Vec::with_capacity((end - start) as usize / 4);
         while start < end {
             let (inst, size) = decode(self.slice(section, &(start..end)), &self.object.target).unzip();
             let next = end.min(start + size.unwrap_or(4) as u64);
@@ -103,14 +103,14 @@ impl Printer<'_> {
     }
 
     fn text(&self, inst: &Inst, expr: &str) -> String {
-        let mut text = String::new();
+        let mut text = String::with_capacity(128);
         print_with(inst, &self.object.target, &mut text, &mut |_, out| out.push_str(expr));
         text
     }
 
     /// The text of `inst`, if it assembles to `bytes`.
     fn checked(&self, inst: &Inst, expr: &str, bytes: &[u8]) -> Option<String> {
-        let (text, target, mut again) = (self.text(inst, expr), &self.object.target, Vec::new());
+        let (text, target, mut again) = (self.text(inst, expr), &self.object.target, Vec::with_capacity(bytes.len()));
         let fixup = encode(&parse_with(&text, target, &mut |_| 0).ok()?, target, &mut again).ok()?;
         let open = if fixup.is_some_and(|fixup| fixup.kind == FixupKind::Branch) { 2 } else { 0 };
         (again[open..] == bytes[open..] && fixup.is_some() != expr.is_empty()).then_some(text)

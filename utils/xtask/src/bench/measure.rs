@@ -34,6 +34,8 @@ fn once(program: &Path, call: &Call, cwd: &Path) -> Result<Cost> {
     let stdin = call.stdin.as_ref().map(File::open).transpose()?.map_or_else(Stdio::null, Stdio::from);
     let mut command = Command::new(program);
     command.args(&call.args).current_dir(cwd).stdin(stdin).stdout(Stdio::null()).stderr(Stdio::null());
+    // A child's peak starts from this process's, which only Linux lets us reset.
+    let _ = std::fs::write("/proc/self/clear_refs", "5");
     let start = Instant::now();
     let (status, megabytes) = wait(command.spawn().with_context(|| format!("cannot run {}", program.display()))?)?;
     let time = start.elapsed();

@@ -94,5 +94,5 @@ fn assembly(function: usize) -> String {
 
 fn ir(function: usize) -> String {
     let body: String = (0..INSTRUCTIONS).map(|n| format!("  %{} = add i32 %{n}, {n}\n", n + 1)).collect();
-    format!("define i32 @f{function}(i32 %0) {{\n{body}  ret i32 %{INSTRUCTIONS}\n}}\n")
+    format!("define i32 @f{function}(i32 %0) {{\nentry:\n{body}  ret i32 %{INSTRUCTIONS}\n}}\n")
 }
