@@ -36,7 +36,7 @@ pub struct Run {
     pub may_fail: bool,
     pub options: Options,
     pub prefixes: Vec<Prefix>,
-    /// The syntax of its output, if that is assembly.
+    /// The syntax of its output, if that is assembly and the test names a target.
     pub target: Option<&'static Target>,
 }
 
@@ -103,7 +103,7 @@ impl Plan {
                 may_fail,
                 options,
                 prefixes: Vec::new(),
-                target: target.transpose()?,
+                target: target.transpose()?.flatten(),
             });
         }
         Ok(Self { steps, ..plan })
@@ -213,11 +213,12 @@ fn option<'a>(command: &'a Command, name: &str) -> Option<&'a str> {
     })
 }
 
-fn target(tool: &Command, source: &Source, format: &Format) -> std::result::Result<&'static Target, String> {
+/// `None` if the test names no target.
+fn target(tool: &Command, source: &Source, format: &Format) -> std::result::Result<Option<&'static Target>, String> {
     if option(tool, "debug-only") == Some("isel") {
-        return Ok(Target::SELECTION_DAG);
+        return Ok(Some(Target::SELECTION_DAG));
     }
     let triple = option(tool, "mtriple").or_else(|| option(tool, "triple")).or_else(|| source.triple());
-    let name = triple.or_else(|| option(tool, "march")).or(format.default_march.as_deref()).unwrap_or("x86");
-    Target::of(name).ok_or_else(|| format!("the assembly syntax of '{name}' is not known"))
+    let name = triple.or_else(|| option(tool, "march")).or(format.default_march.as_deref());
+    name.map(|name| Target::of(name).ok_or_else(|| format!("the assembly syntax of '{name}' is not known"))).transpose()
 }

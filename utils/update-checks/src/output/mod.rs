@@ -41,13 +41,13 @@ pub struct Listing<'a> {
 }
 
 impl<'a> Listing<'a> {
-    /// Cuts up a tool's output. Only assembly needs a target.
+    /// Cuts up a tool's output. The target is the one that an `llc` test names, if any.
     pub fn new(text: &'a str, kind: Kind, target: Option<&Target>, format: &Format) -> Result<Self> {
         let lines: Vec<_> = text.lines().collect();
-        let mut functions = match (kind, target) {
-            (_, Some(target)) => asm::functions(&lines, target, format)?,
-            (Kind::Opt, _) => ir::functions(&lines, format)?,
-            (Kind::Analyze, _) => analysis::functions(text, format)?,
+        let mut functions = match kind {
+            Kind::Llc => asm::functions(&lines, target.unwrap_or_else(|| Target::shown_by(text)), format)?,
+            Kind::Opt => ir::functions(&lines, format)?,
+            Kind::Analyze => analysis::functions(text, format)?,
             _ => mir::functions(&lines),
         };
         if kind != Kind::Mir {

@@ -176,6 +176,11 @@ impl Target {
     pub const SELECTION_DAG: &Self =
         &Self { ends: &[Starts("Total amount of phi nodes")], ..target(&[], Header::Dag, &[]) };
 
+    /// The target of assembly for which no triple was given: `amdgpu-llc`'s default, or else that of the scripts.
+    pub fn shown_by(assembly: &str) -> &'static Self {
+        Self::of(if assembly.contains("\t.amdgcn_target ") { "amdgcn" } else { "x86" }).expect("both are in the table")
+    }
+
     /// The target of a triple or of an `-march` name.
     pub fn of(triple: &str) -> Option<&'static Self> {
         let all = TARGETS.iter().flat_map(|target| target.triples.iter().map(move |start| (*start, target)));
