@@ -1,5 +1,6 @@
 //! RUN lines that share their prefixes and disagree: what the user is told, and the prefixes that would settle it.
 
+use std::cell::OnceCell;
 use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::FxBuildHasher;
@@ -21,12 +22,16 @@ pub struct Conflict {
 }
 
 impl Conflict {
-    /// Finds a rival among the RUN lines that share a prefix with `run`, given what each printed.
-    pub fn find(plan: &Plan, subject: &str, run: usize, text: impl Fn(usize) -> String) -> Option<Self> {
-        let own = text(run);
-        let mut sharers = plan.runs[run].prefixes.iter().rev().flat_map(|&prefix| plan.runs_with(prefix));
-        let rival = sharers.find(|&rival| text(rival) != own)?;
-        Some(Self { subject: subject.to_owned(), run, rival, texts: [own, text(rival)] })
+    /// Given what each RUN line printed, makes a function that finds a rival among those that share a prefix with one.
+    pub fn finder(plan: &Plan, subject: &str, text: impl Fn(usize) -> String) -> impl Fn(usize) -> Option<Self> {
+        // Each text is made once, since every RUN line may be compared with every other.
+        let prints = OnceCell::<Vec<_>>::new();
+        move |run| {
+            let prints = prints.get_or_init(|| (0..plan.runs.len()).map(|run| fingerprint(&text(run))).collect());
+            let mut sharers = plan.runs[run].prefixes.iter().rev().flat_map(|&prefix| plan.runs_with(prefix));
+            let rival = sharers.find(|&rival| prints[rival] != prints[run])?;
+            Some(Self { subject: subject.to_owned(), run, rival, texts: [run, rival].map(&text) })
+        }
     }
 
     fn shared_prefix<'a>(&self, plan: &'a Plan) -> &'a str {

@@ -128,12 +128,12 @@ impl<'a> Writer<'a> {
     /// Records the RUN lines that have none of the prefixes under which a function was written.
     fn note_gaps(&mut self, name: &str, written: &[Prefix]) {
         let Outputs { plan, listings, .. } = &self.outputs;
-        let text = |run: usize| listings[run].get(name).map(describe).collect();
+        let conflict = Conflict::finder(plan, name, |run| listings[run].get(name).map(describe).collect());
         for (index, run) in plan.runs.iter().enumerate() {
             if run.prefixes.iter().any(|prefix| written.contains(prefix)) {
                 continue;
             }
-            match listings[index].has(name).then(|| Conflict::find(plan, name, index, text)).flatten() {
+            match listings[index].has(name).then(|| conflict(index)).flatten() {
                 Some(conflict) => self.conflicts.push(conflict),
                 None => self.absent.push((name.to_owned(), index)),
             }

@@ -37,6 +37,7 @@ impl Page<'_> {
         for row in 0..reports.iter().map(Vec::len).max().unwrap_or(0) {
             let cells: Vec<_> = reports.iter().map(|report| report.get(row).map_or("", String::as_str)).collect();
             let variants = variants(plan, &cells);
+            let conflict = Conflict::finder(plan, SUBJECT, |run| format!("{}\n", cells[run]));
             for (run, cell) in cells.iter().enumerate() {
                 let is_written = variants.iter().any(|variant| {
                     variant
@@ -44,8 +45,7 @@ impl Page<'_> {
                         .iter()
                         .any(|name| plan.runs[run].prefixes.iter().any(|&own| plan.prefixes[own] == *name))
                 });
-                let conflict = || Conflict::find(plan, SUBJECT, run, |run| format!("{}\n", cells[run]));
-                self.proposal.conflicts.extend((!is_written && !cell.is_empty()).then(conflict).flatten());
+                self.proposal.conflicts.extend((!is_written && !cell.is_empty()).then(|| conflict(run)).flatten());
             }
             for mut passage in
                 common.and_then(|common| line_by_line(&variants, common)).unwrap_or_else(|| whole(&variants))
@@ -113,23 +113,27 @@ fn aligned(reports: Vec<Vec<String>>) -> Vec<Vec<String>> {
     let mut lowest = FxHashMap::<String, usize>::default();
     let mut aligned = Vec::<Vec<String>>::new();
     for report in reports {
+        let mut changed = aligned.len();
         aligned.push(report);
+        // The reports before this one have no paragraph that is too high.
+        let mut unsettled = changed;
         // A paragraph that already follows a gap stays, so this ends.
         loop {
-            for report in &aligned {
-                let first_rows: FxHashMap<_, _> =
-                    report.iter().enumerate().rev().map(|(row, text)| (text, row)).collect();
-                for (text, row) in first_rows {
-                    lowest.entry(text.clone()).and_modify(|lowest| *lowest = row.max(*lowest)).or_insert(row);
+            let first_rows: FxHashMap<_, _> =
+                aligned[changed].iter().enumerate().rev().map(|(row, text)| (text, row)).collect();
+            for (text, row) in first_rows {
+                let lowest = lowest.entry(text.clone()).or_insert(row);
+                if row > *lowest {
+                    (*lowest, unsettled) = (row, 0);
                 }
             }
             let is_high = |report: &[String], row: usize| {
                 !report[row - 1].is_empty() && !report[row].is_empty() && row < lowest[&report[row]]
             };
-            let high = aligned
-                .iter_mut()
-                .find_map(|report| Some(((1..report.len()).find(|&row| is_high(report, row))?, report)));
-            let Some((row, report)) = high else { break };
+            let first_high = |at: usize| Some((at, (1..aligned[at].len()).find(|&row| is_high(&aligned[at], row))?));
+            let Some((at, row)) = (unsettled..aligned.len()).find_map(first_high) else { break };
+            (changed, unsettled) = (at, at);
+            let report = &mut aligned[at];
             let gap = lowest[&report[row]] - row;
             report.splice(row..row, std::iter::repeat_n(String::new(), gap));
         }
@@ -141,12 +145,11 @@ fn aligned(reports: Vec<Vec<String>>) -> Vec<Vec<String>> {
 /// for each RUN line.
 fn variants<'a>(plan: &'a Plan, cells: &[&'a str]) -> Vec<Variant<'a>> {
     let distinct = cells.iter().enumerate().filter(|(run, cell)| !cells[..*run].contains(cell));
+    let agrees = |prefix| plan.runs_with(prefix).map(|run| cells[run]).is_sorted_by(PartialEq::eq);
+    let is_exclusive: Vec<_> = (0..plan.prefixes.len()).map(agrees).collect();
     let variant = |(_, &cell): (usize, &&'a str)| {
         let own = |run: usize| -> BTreeSet<&str> {
-            let exclusive = plan.runs[run]
-                .prefixes
-                .iter()
-                .filter(|&&prefix| plan.runs_with(prefix).all(|other| cells[other] == cell));
+            let exclusive = plan.runs[run].prefixes.iter().filter(|&&prefix| is_exclusive[prefix]);
             exclusive.map(|&prefix| plan.prefixes[prefix].as_str()).collect()
         };
         let choices: Vec<_> = (0..cells.len()).filter(|&run| cells[run] == cell).map(own).collect();

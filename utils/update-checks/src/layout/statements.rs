@@ -90,8 +90,7 @@ impl Page<'_> {
         self.draft().add(lines);
         let has_output = |run: usize| *outcomes[run] != Statement::Printed(Vec::new());
         let uncovered = (0..outcomes.len()).filter(|&run| !is_covered[run] && has_output(run));
-        let conflicts =
-            uncovered.filter_map(|run| Conflict::find(plan, statement, run, |run| outcomes[run].describe()));
+        let conflicts = uncovered.filter_map(Conflict::finder(plan, statement, |run| outcomes[run].describe()));
         self.proposal.conflicts.extend(conflicts);
     }
 
