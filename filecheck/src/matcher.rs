@@ -7,7 +7,7 @@ use crate::numeric::{Block, Format, Unknown};
 use crate::pattern::Piece;
 use crate::plan::{Check, Origin, Plan};
 use crate::regex::{Exhausted, Program, Searcher, Shape, find_literal};
-use crate::source::{Fault, lossy};
+use crate::source::{Fault, MAX_NOTES, lossy};
 use crate::variables::{Number, Values, Variable};
 
 /// Why a pattern has no match.
@@ -123,6 +123,7 @@ impl<'a> Matcher<'a> {
                 }
             }
         }
+        faults.truncate(MAX_NOTES);
         if faults.is_empty() { Ok(()) } else { Err(faults) }
     }
 
@@ -163,7 +164,7 @@ impl<'a> Matcher<'a> {
             };
             Some(format!("with \"{name}\" equal to {value}"))
         };
-        self.plan.pieces(check).iter().filter_map(note).collect()
+        self.plan.pieces(check).iter().filter_map(note).take(MAX_NOTES).collect()
     }
 
     /// A note on each variable that the last match defined, with its range, from left to right.
@@ -176,6 +177,7 @@ impl<'a> Matcher<'a> {
         captures.sort_by_key(|capture| (capture.range.start, capture.format.is_some(), name(capture)));
         captures
             .iter()
+            .take(MAX_NOTES)
             .map(|capture| (format!("captured var \"{}\"", lossy(name(capture))), capture.range.clone()))
             .collect()
     }

@@ -7,7 +7,7 @@ use crate::defines::Defines;
 use crate::directive::{Directive, Invalid, Kind, SUFFIXES};
 use crate::options::Options;
 use crate::pattern::{Patterns, Piece, find_opening};
-use crate::source::{Fault, Place, Source, Style, lossy};
+use crate::source::{Fault, MAX_NOTES, Place, Source, Style, lossy};
 use crate::variables::Values;
 
 const IMPLICIT_PREFIX: &str = "IMPLICIT-CHECK";
@@ -28,7 +28,7 @@ impl<'a> Problem<'a> {
 
     pub fn all(source: &'a Source, faults: impl Into<Vec<Fault<'a>>>) -> Vec<Self> {
         let locate = |Fault { at, message, style }| Self { place: Some(source.place(at)), message, style };
-        faults.into().into_iter().map(locate).collect()
+        faults.into().into_iter().take(MAX_NOTES).map(locate).collect()
     }
 }
 

@@ -94,6 +94,10 @@ pub(crate) fn count_newlines(text: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', text).count()
 }
 
+/// The most errors, substitutions or captures that are reported of one directive. Each quotes a whole line, so all of
+/// them could make the report quadratic.
+pub(crate) const MAX_NOTES: usize = 500;
+
 /// Something wrong in a pattern or a definition.
 pub(crate) struct Fault<'a> {
     /// Starts where the fault is.

@@ -24,7 +24,7 @@ fn lay_out(test: &Test, source: &Source, output: &str) -> Result<Vec<u8>> {
     let printed = if plan.kind == Kind::Mc {
         let statements = probe::statements(source, &formats, plan.marker);
         // Every statement gets the same answer, so all of a long one would make the result quadratic.
-        let output = &output[..output.floor_char_boundary(1 << 10)];
+        let output = &output[..output.floor_char_boundary(1 << 7)];
         let probe = |disassembles| Probe { feed: |_: &str| Ok(output.into()), disassembles };
         let outcomes = plan.runs.iter().map(|run| probe(run.disassembles()).outcomes(&statements));
         Printed::ByStatement(outcomes.collect::<Result<_>>()?)

@@ -13,6 +13,9 @@ use crate::output::Target;
 use crate::problem::{Problem, Result};
 use crate::source::Source;
 
+/// A prefix is written on every line of assertions.
+const MAX_PREFIX: usize = 1000;
+
 /// An index into [`Plan::prefixes`].
 pub type Prefix = usize;
 
@@ -96,6 +99,9 @@ impl Plan {
             let target = (kind == Kind::Llc)
                 .then(|| target(&commands[tool], source, format).map_err(|why| Problem::at(line, why)));
             let options = options.map_err(|why| Problem::at(line, why))?;
+            if options.prefixes().iter().any(|prefix| prefix.len() > MAX_PREFIX) {
+                return Err(Problem::at(line, format!("a prefix is longer than {MAX_PREFIX} bytes")));
+            }
             plan.add_run(Run {
                 line,
                 step,
