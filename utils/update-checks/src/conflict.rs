@@ -27,7 +27,7 @@ impl Conflict {
         // Each text is made once, since every RUN line may be compared with every other.
         let prints = OnceCell::<Vec<_>>::new();
         move |run| {
-            let prints = prints.get_or_init(|| (0..plan.runs.len()).map(|run| fingerprint(&text(run))).collect());
+            let prints = prints.get_or_init(|| (0..plan.runs.len()).map(|run| fingerprint(text(run))).collect());
             let mut sharers = plan.runs[run].prefixes.iter().rev().flat_map(|&prefix| plan.runs_with(prefix));
             let rival = sharers.find(|&rival| prints[rival] != prints[run])?;
             Some(Self { subject: subject.to_owned(), run, rival, texts: [run, rival].map(&text) })
