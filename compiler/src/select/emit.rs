@@ -54,7 +54,8 @@ fn narrowed(bits: i64, ty: ValueType) -> i64 {
 fn is_literal(bits: i64, operand: &OperandInfo, size: u8) -> bool {
     match operand.ty {
         _ if size == 1 => true,
-        ValueType::F64 => bits as u32 == 0,
+        // Assembly shows only the high half, and up to 64 that would be read as an inline integer.
+        ValueType::F64 => bits as u32 == 0 && !(0..=64).contains(&(bits >> 32)),
         // Instructions differ in how they extend it.
         _ => size == 2 && (0..1 << 31).contains(&bits),
     }

@@ -69,6 +69,10 @@ impl Selector<'_> {
                 Some(self.vector(opcode, &[x, x], Modifiers { flags: Flags::CLAMP, ..Modifiers::default() })[0])
             });
         }
+        // The median of -0 and an upper bound of +0 is +0, and their minimum is -0.
+        if inst.op == Op::MinNum && bounds.1.to_bits() == 0 {
+            return None;
+        }
         let opcode =
             *[O::V_MED3_F16, O::V_MED3_F32].get(precision(inst.ty)?).filter(|&&opcode| self.target.supports(opcode))?;
         let srcs = [x, low, high].map(|value| self.input(value));

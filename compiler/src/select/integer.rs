@@ -229,7 +229,8 @@ impl Selector<'_> {
     }
 
     fn shift64(&mut self, op: Op, a: Src, amount: Src) -> Src {
-        if let Some(amount @ 32..) = amount.constant() {
+        // The IR's mask of the amount is gone, since the instructions apply their own.
+        if let Some(amount @ 32..) = amount.constant().map(|amount| amount & 63) {
             let ([low, high], amount) = (self.halves(a), imm(amount & 31));
             let halves = match op {
                 Op::Shl => [imm(0), self.alu(op, low, amount)],
