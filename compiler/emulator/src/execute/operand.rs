@@ -116,6 +116,15 @@ impl Source {
         Self { clear: sign(abs), flip: sign(neg), ..self }
     }
 
+    /// Starts `bits` further up in the extended field, for an instruction that reads only a byte or half from there.
+    pub fn skip(&mut self, bits: u32) {
+        match self.field {
+            field if bits < field.bits() => self.shift += bits,
+            Type::Signed(width) => (self.shift, self.field) = (self.shift + width - 1, Type::Signed(1)),
+            _ => self.place = Place::Constant(0),
+        }
+    }
+
     #[inline]
     fn modify(&self, raw: u64) -> u64 {
         self.field.extend(raw >> self.shift) as u64 & !self.clear ^ self.flip

@@ -171,7 +171,7 @@ impl Planner<'_> {
             _ => [ty; 3],
         };
         let mut sources = self.sources(1, &types)?;
-        sources.first_mut()?.shift += byte.map_or(16 * u32::from(stem == "cvt_hi"), |byte| 8 * byte);
+        sources.first_mut()?.skip(byte.map_or(16 * u32::from(stem == "cvt_hi"), |byte| 8 * byte));
         let destination = self.destination(result)?;
         if ["mac", "fmac", "fmac_legacy"].contains(&stem) {
             let addend = Place::Register(self.reads(destination.reg, Role::Data));
