@@ -100,6 +100,13 @@ pub(crate) fn literal_value(dword: u32, ty: ValueType) -> i64 {
     i64::from(dword) << if ty == ValueType::F64 { 32 } else { 0 }
 }
 
+/// The high dword of a double, made odd if the low one is not zero. It rounds to 16 bits as the whole double does, also
+/// in the `half` crate, which ignores the low dword.
+pub fn rounded_to_odd(value: f64) -> f64 {
+    let bits = value.to_bits();
+    f64::from_bits((bits >> 32 | u64::from(bits as u32 != 0)) << 32)
+}
+
 /// Whether `value` fits `width` bits as a signed or as an unsigned number.
 pub(crate) fn fits(value: i64, width: u32) -> bool {
     width >= 64 || (-1 << (width - 1)..1 << width).contains(&value)

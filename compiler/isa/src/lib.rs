@@ -56,7 +56,7 @@ mod tests;
 mod text;
 mod validate;
 
-pub use constant::is_inline_constant;
+pub use constant::{is_inline_constant, rounded_to_odd};
 pub use decode::decode;
 pub use encode::{Fixup, FixupKind, Stream, encode, encoded_size};
 pub use inst::{Flags, Form, Inst, Modifiers, Operand, Operands};

@@ -244,8 +244,8 @@ impl Type {
     /// The bits of the value of this floating-point type that is nearest to `number`.
     pub fn float_bits(self, number: f64) -> u64 {
         match self.kind {
-            Kind::Half => f16::from_f64(number).to_bits().into(),
-            Kind::BFloat => bf16::from_f64(number).to_bits().into(),
+            Kind::Half => f16::from_f64(isa::rounded_to_odd(number)).to_bits().into(),
+            Kind::BFloat => bf16::from_f64(isa::rounded_to_odd(number)).to_bits().into(),
             Kind::Float => (number as f32).to_bits().into(),
             _ => number.to_bits(),
         }

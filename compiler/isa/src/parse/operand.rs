@@ -5,7 +5,7 @@ use half::{bf16, f16};
 use super::Reader;
 use super::cursor::{Result, fail, require};
 use super::expr::Expr;
-use crate::constant::{fits, is_inline_constant};
+use crate::constant::{fits, is_inline_constant, rounded_to_odd};
 use crate::{Operand, Target, ValueType};
 
 #[derive(Clone, Copy)]
@@ -121,7 +121,8 @@ pub(super) fn integer_bits(value: i64, ty: ValueType, target: &Target) -> Option
 /// The bits of a float that is written for an operand of type `ty`. It may be rounded, but not overflow or vanish.
 pub(super) fn float_bits(value: f64, ty: ValueType, target: &Target) -> Option<i64> {
     let keep = |rounded: f64, is_normal: bool, bits: u32| (is_normal || rounded == value).then_some(i64::from(bits));
-    let (half, brain, single) = (|| f16::from_f64(value), || bf16::from_f64(value), value as f32);
+    let (odd, single) = (rounded_to_odd(value), value as f32);
+    let (half, brain) = (|| f16::from_f64(odd), || bf16::from_f64(odd));
     match ty {
         ValueType::B64 | ValueType::F64 if is_inline_constant(value.to_bits() as i64, ty, target) => {
             Some(value.to_bits() as i64)

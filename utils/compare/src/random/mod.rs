@@ -37,7 +37,7 @@ use plan::Plan;
 use types::{I32, Scalar, Type};
 
 /// Far more than any program needs, and quick to reach in an endless loop.
-const INSTRUCTION_LIMIT: u64 = 50_000_000;
+const INSTRUCTION_LIMIT: u64 = 200_000_000;
 
 /// What programs are drawn from.
 #[derive(Clone, Copy)]
