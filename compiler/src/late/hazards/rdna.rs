@@ -115,14 +115,6 @@ impl Unsettled {
                 let source = next.named_reads()[0];
                 Some(Inst::new(Opcode::V_MOV_B32, &[Operand::def(source), source.into()]))
             }
-            // SMEMtoVectorWriteHazard.
-            _ if !leaves && self.read_by_scalar_memory.has_any_of(&next.writes) => {
-                Some(Inst::new(Opcode::S_MOV_B32, &[Operand::def(Reg::NULL), Operand::Imm(0)]))
-            }
-            // VcmpxExecWARHazard.
-            _ if !leaves && marked(Marks::EXEC_WAS_READ) && next.writes(Reg::EXEC) => {
-                Some(depctr::wait(depctr::SA_SDST))
-            }
             // VALUPartialForwardingHazard and VALUTransUseHazard.
             _ if has_wave64_hazards(target) && sources.iter().any(|&a| sources.iter().any(|&b| is_torn(a, b)))
                 || target.has(Feature::ValuTransUseHazard)
@@ -130,6 +122,13 @@ impl Unsettled {
             {
                 Some(depctr::wait(depctr::VA_VDST))
             }
+            _ if leaves => None,
+            // SMEMtoVectorWriteHazard.
+            _ if self.read_by_scalar_memory.has_any_of(&next.writes) => {
+                Some(Inst::new(Opcode::S_MOV_B32, &[Operand::def(Reg::NULL), Operand::Imm(0)]))
+            }
+            // VcmpxExecWARHazard.
+            _ if marked(Marks::EXEC_WAS_READ) && next.writes(Reg::EXEC) => Some(depctr::wait(depctr::SA_SDST)),
             // A WMMA cannot take a factor from the one just before ("WMMA data hazards" in the RDNA3 and RDNA4 manuals).
             _ if is(Class::WMMA) && self.written.iter().any(|written| is_fresh_factor(written, next)) => {
                 Some(Inst::new(Opcode::V_NOP, &[]))

@@ -36,7 +36,7 @@ pub use plan::Features;
 use plan::Plan;
 use types::{I32, Scalar, Type};
 
-/// Far more than any program needs, and quick to reach in an endless loop.
+/// Ends an endless loop within a minute or so. A long program with wide divisions can need over a quarter of it.
 const INSTRUCTION_LIMIT: u64 = 200_000_000;
 
 /// What programs are drawn from.
